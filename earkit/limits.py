@@ -1,0 +1,19 @@
+"""Limits, names and defaults that the graph, the library and the command line share. Importing this costs nothing."""
+
+import dataclasses
+
+MAX_MEGAPIXELS = 120
+MAX_EARS = 100
+
+DATASET_FORM = "BUILDER,source=PATH[,split=SPLIT][,weight=NUMBER][,labels=FORMAT]"
+
+# The signature that serves each filter mode; the first mode is the default.
+FILTER_SIGNATURES = {"context": "serving_default", "paper": "detect_paper", "threshold": "detect_threshold"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Thresholds:
+    """The operating point: the lowest score that the `context` and the `threshold` filter keep."""
+
+    context: float = 0.7
+    ear: float = 0.8
