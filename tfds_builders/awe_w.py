@@ -1,0 +1,55 @@
+"""AWE for Segmentation (AWE-W)."""
+
+import functools
+from pathlib import PurePosixPath
+
+import cv2
+
+from earkit.errors import EarkitError
+from earkit.images import read_image
+from tfds_builders.detection_builder import DetectionBuilder
+from tfds_builders.readers.coco import read_coco
+from tfds_builders.readers.labels import PhotoLabels
+from tfds_builders.readers.photo_index import PhotoIndex
+from tfds_builders.source_builder import Example, Recipe
+
+_LAST_TRAINING_PHOTO = "0650"
+
+
+class AweW(DetectionBuilder):
+    """Reads `train`, `test` and their `*annot_rect` masks, and head boxes from a COCO `heads.json` if there is one."""
+
+    DESCRIPTION = (
+        "1,000 web photos of 480x360 with ear masks, from the University of Ljubljana, which gives them out against "
+        "a signed form. Its training photos from 0651 on are the validation split."
+    )
+    TERMS = "Non-commercial research, under the signed request form."
+    CITATION = """@article{emersic2018convolutional,
+  title={Convolutional encoder-decoder networks for pixel-wise ear detection and segmentation},
+  author={Emer{\\v{s}}i{\\v{c}}, {\\v{Z}}iga and Gabriel, Luka L. and {\\v{S}}truc, Vitomir and Peer, Peter},
+  journal={IET Biometrics},
+  year={2018}
+}"""
+
+    def _recipes(self) -> dict[str, list[Recipe]]:
+        files = {(path.parent.name.lower(), path.stem): str(path) for path in map(PurePosixPath, self.source.photos())}
+        photos = {place: photo for place, photo in files.items() if place[0] in ("train", "test")}
+        if not photos:
+            raise self.source.layout_error("the folders train, trainannot_rect, test and testannot_rect")
+        heads = read_coco(self.source, PhotoIndex(photos.values()), self.source.named("heads.json"))
+        self.problems += heads.problems
+        splits: dict[str, list[Recipe]] = {"train": [], "validation": [], "test": []}
+        for (folder, stem), photo in photos.items():
+            split = "validation" if folder == "train" and stem > _LAST_TRAINING_PHOTO else folder
+            mask = files.get((f"{folder}annot_rect", stem))
+            splits[split].append((photo, functools.partial(self._from_mask, photo, mask, heads.photos.get(photo))))
+        return splits
+
+    def _from_mask(self, photo: str, mask: str | None, heads: PhotoLabels | None) -> Example:
+        if mask is None:
+            raise EarkitError("expected a mask of the same name in the *annot_rect folder")
+        marked = read_image(self.source.read_bytes(mask)).max(axis=2)
+        parts = cv2.connectedComponentsWithStats(marked)[2][1:]
+        ears = [("ear", (x, y, x + width, y + height)) for x, y, width, height, _ in parts.tolist()]
+        labels = PhotoLabels(ears + (heads.boxes if heads else []), size=(marked.shape[1], marked.shape[0]))
+        return self._example(photo, labels, heads_labelled=heads is not None)

@@ -1,0 +1,70 @@
+"""The one schema of detection datasets."""
+
+import io
+
+import numpy as np
+import tensorflow_datasets as tfds
+
+from earkit.errors import EarkitError
+from tfds_builders.readers.labels import Box, PhotoLabels, region_of
+from tfds_builders.source_builder import Example, SourceBuilder
+
+# Labelling tools let a box overshoot the edge a little. More than this share of the photo is a mistake.
+_OVERSHOOT = 0.02
+# Pixels by which a stated size may be off: some of AWE-W's masks are one too wide.
+_SIZE_SLACK = 2
+
+
+class DetectionBuilder(SourceBuilder):
+    """Upright photos with ear and head boxes `x0, y0, x1, y1` in pixels.
+
+    `heads_labelled` tells a photo without heads from one whose heads nobody labelled.
+    """
+
+    def _features(self) -> tfds.features.FeaturesDict:
+        box = tfds.features.Tensor(shape=(4,), dtype=np.float32)
+        return tfds.features.FeaturesDict(
+            {
+                "image": tfds.features.Image(encoding_format="jpeg"),
+                "file_name": tfds.features.Text(),
+                "width": np.int32,
+                "height": np.int32,
+                "ears": tfds.features.Sequence(box),
+                "heads": tfds.features.Sequence(box),
+                "heads_labelled": np.bool_,
+            }
+        )
+
+    def _example(self, photo: str, labels: PhotoLabels, heads_labelled: bool) -> Example:
+        if labels.problem:
+            raise EarkitError(labels.problem)
+        pixels, jpeg = self._read_photo(photo)
+        height, width = pixels.shape[:2]
+        if labels.size and not np.allclose(labels.size, (width, height), rtol=0, atol=_SIZE_SLACK):
+            raise EarkitError(
+                f"the labels are for a photo of {labels.size}, but upright it is {(width, height)}; "
+                "expected boxes drawn on the photo at this size, with its EXIF orientation applied"
+            )
+        boxes: dict[str | None, list[np.ndarray]] = {"ear": [], "head": []}
+        for class_name, box in labels.boxes:
+            if (region := region_of(class_name)) in boxes:
+                boxes[region].append(_pixel_box(box, width, height, labels.relative))
+        return {
+            "image": io.BytesIO(jpeg),
+            "file_name": photo.encode(errors="replace").decode(),
+            "width": width,
+            "height": height,
+            "ears": boxes["ear"],
+            "heads": boxes["head"],
+            "heads_labelled": heads_labelled,
+        }
+
+
+def _pixel_box(box: Box, width: int, height: int, relative: bool) -> np.ndarray:
+    size = np.array([width, height, width, height], np.float32)
+    given = np.array(box, np.float32) * (size if relative else 1)
+    clipped = np.clip(given, 0, size)
+    if not ((np.abs(given - clipped) <= _OVERSHOOT * size).all() and (clipped[2:] > clipped[:2]).all()):
+        corners = ", ".join(f"{value:g}" for value in given)
+        raise EarkitError(f"expected a box with x0 < x1 and y0 < y1 inside the {width}x{height} photo, got [{corners}]")
+    return clipped

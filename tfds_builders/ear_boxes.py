@@ -1,0 +1,74 @@
+"""Anyone's own photos with ear boxes."""
+
+import collections
+import functools
+import re
+from pathlib import PurePosixPath
+from typing import Any
+
+from earkit.errors import EarkitError
+from tfds_builders.detection_builder import DetectionBuilder
+from tfds_builders.readers.coco import read_coco
+from tfds_builders.readers.labels import LabelSet, PhotoLabels
+from tfds_builders.readers.photo_index import PhotoIndex
+from tfds_builders.readers.voc import read_voc
+from tfds_builders.readers.yolo import read_yolo
+from tfds_builders.source_builder import Recipe
+
+_READERS = {"coco": read_coco, "yolo": read_yolo, "voc": read_voc}
+_SPLIT_FOLDERS = {"validation": r"val(id|idation)?\d*", "test": r"test(ing)?\d*"}
+
+
+class EarBoxes(DetectionBuilder):
+    """Photos labelled in COCO JSON, YOLO or Pascal VOC.
+
+    Args:
+        labels: `coco`, `yolo` or `voc` where the source holds more than one; `none` for photos without people.
+    """
+
+    DESCRIPTION = "Photos with ear boxes, and head boxes where given, from COCO JSON, YOLO or Pascal VOC labels."
+    TERMS = "Those of the photos."
+
+    def __init__(self, *, labels: str = "", **kwargs: Any) -> None:
+        if labels not in ("", "none", *_READERS):
+            raise EarkitError(f"expected labels=coco, yolo, voc or none, got {labels!r}")
+        self._label_format = labels
+        super().__init__(variant=labels, **kwargs)
+
+    def _recipes(self) -> dict[str, list[Recipe]]:
+        photos = self.source.photos()
+        if not photos:
+            raise self.source.layout_error("photos")
+        labels = self._read_labels(photos)
+        self.problems += labels.problems
+        self.problems += [f"{photo}: no label file lists it" for photo in photos if photo not in labels.photos]
+        heads_labelled = labels.labels_region("head")
+        splits: dict[str, list[Recipe]] = collections.defaultdict(list)
+        for photo, entry in labels.photos.items():
+            splits[_split_of(photo)].append((photo, functools.partial(self._example, photo, entry, heads_labelled)))
+        return dict(splits)
+
+    def _read_labels(self, photos: list[str]) -> LabelSet:
+        if self._label_format == "none":
+            return LabelSet({photo: PhotoLabels() for photo in photos}, classes={"ear", "head"})
+        index = PhotoIndex(photos)
+        tried = {name: read(self.source, index) for name, read in _READERS.items() if self._label_format in ("", name)}
+        found = {name: labels for name, labels in tried.items() if labels.photos}
+        if not found:
+            problems = "".join(f" ({labels.problems[0]})" for labels in tried.values() if labels.problems)
+            raise self.source.layout_error(
+                f"COCO JSON, YOLO or Pascal VOC labels of its photos{problems}, or labels=none if they show no people"
+            )
+        if len(found) > 1:
+            raise EarkitError(f"{self.source.path} has {' and '.join(found)} labels; choose one with labels=")
+        (labels,) = found.values()
+        if labels.classes and not labels.labels_region("ear"):
+            raise EarkitError(f"{self.source.path}: expected a class named ear, found {sorted(labels.classes)}")
+        return labels
+
+
+def _split_of(photo: str) -> str:
+    for split, pattern in _SPLIT_FOLDERS.items():
+        if any(re.fullmatch(pattern, folder) for folder in PurePosixPath(photo.lower()).parent.parts):
+            return split
+    return "train"

@@ -1,0 +1,43 @@
+"""What every format of box labels is read into."""
+
+import dataclasses
+import re
+
+Box = tuple[float, float, float, float]
+
+
+@dataclasses.dataclass
+class PhotoLabels:
+    """The boxes `x0, y0, x1, y1` of one upright photo.
+
+    Attributes:
+        boxes: each with the name of its class as the label file has it.
+        size: the width and height that the label file states, if it does.
+        relative: the boxes are shares of the width and height, not pixels.
+        problem: why these labels cannot be used.
+    """
+
+    boxes: list[tuple[str, Box]] = dataclasses.field(default_factory=list)
+    size: tuple[int, int] | None = None
+    relative: bool = False
+    problem: str | None = None
+
+
+@dataclasses.dataclass
+class LabelSet:
+    """The labels of a source by photo, every class it declares, and the labels that fit no photo."""
+
+    photos: dict[str, PhotoLabels] = dataclasses.field(default_factory=dict)
+    classes: set[str] = dataclasses.field(default_factory=set)
+    problems: list[str] = dataclasses.field(default_factory=list)
+
+    def labels_region(self, region: str) -> bool:
+        return any(region_of(name) == region for name in self.classes)
+
+
+def region_of(class_name: str) -> str | None:
+    """`ear` for such names as "Ear", "Human ear" and "left_ear"; `head` likewise; else None."""
+    match = re.fullmatch(
+        r"(?:human|person|left|right|l|r)*(ear|head)s?(?:left|right|l|r)?", re.sub("[^a-z]", "", class_name.lower())
+    )
+    return match[1] if match and class_name.strip().lower() != "rear" else None

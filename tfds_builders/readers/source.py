@@ -1,0 +1,69 @@
+"""A folder or a zip file, read alike."""
+
+import hashlib
+import os
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from earkit.errors import EarkitError
+from earkit.images import is_image_file
+
+
+class Source:
+    """The files of one database, by their `/`-separated names below its root.
+
+    Attributes:
+        names: sorted, without hidden files and `__MACOSX` folders.
+        fingerprint: changes whenever a file is added, removed, renamed or edited.
+    """
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).expanduser()
+        self._archive: zipfile.ZipFile | None = None
+        if self.path.is_dir():
+            stamps = dict(self._folder_stamps())
+        elif zipfile.is_zipfile(self.path):
+            self._archive = zipfile.ZipFile(self.path)
+            self._members = {m.filename.replace("\\", "/"): m for m in self._archive.infolist() if not m.is_dir()}
+            stamps = {name: (member.file_size, member.CRC) for name, member in self._members.items()}
+        else:
+            found = "another kind of file" if self.path.exists() else "nothing"
+            raise EarkitError(f"{self.path}: expected a dataset as a folder or a zip file, found {found}")
+        self.names = sorted(
+            name for name in stamps if not any(part.startswith((".", "__MACOSX")) for part in name.split("/"))
+        )
+        self.fingerprint = hashlib.sha256(ascii([(name, stamps[name]) for name in self.names]).encode()).hexdigest()
+
+    def _folder_stamps(self) -> Iterator[tuple[str, tuple[int, ...]]]:
+        for folder, _, files in os.walk(self.path, followlinks=True):
+            for path in (Path(folder, file) for file in files):
+                status = path.stat() if path.exists() else path.lstat()
+                # The change time also moves when an edit keeps the size and restores the modification time.
+                stamp = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+                yield path.relative_to(self.path).as_posix(), stamp
+
+    def photos(self) -> list[str]:
+        return [name for name in self.names if is_image_file(name)]
+
+    def with_suffix(self, *suffixes: str) -> list[str]:
+        return [name for name in self.names if name.lower().endswith(suffixes)]
+
+    def named(self, *file_names: str) -> list[str]:
+        return [name for name in self.names if PurePosixPath(name).name.lower() in file_names]
+
+    def read_bytes(self, name: str) -> bytes:
+        try:
+            return self._archive.read(self._members[name]) if self._archive else (self.path / name).read_bytes()
+        except (OSError, zipfile.BadZipFile) as error:
+            raise EarkitError(f"{name} cannot be read: {error}") from None
+
+    def read_text(self, name: str) -> str:
+        try:
+            return self.read_bytes(name).decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise EarkitError(f"{name} is not UTF-8 text; save it as UTF-8") from None
+
+    def layout_error(self, expected: str) -> EarkitError:
+        found = f"{len(self.names)} files, such as {', '.join(self.names[:3])}" if self.names else "no files"
+        return EarkitError(f"{self.path}: expected {expected}; found {found}")
