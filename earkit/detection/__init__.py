@@ -1,0 +1,1 @@
+"""Finding ears: the three regions, the Faster R-CNN, the ear region filter and its metrics."""

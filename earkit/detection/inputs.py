@@ -1,0 +1,102 @@
+"""The detector's training batches: scenes from a mix of datasets, with the targets of the proposal network."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from official.vision.ops import anchor, preprocess_ops
+
+from earkit.detection import proposals, scenes
+from earkit.detection.regions import Region
+from earkit.training.datasets import Dataset, endless_mix
+
+ANCHORS_SAMPLED = 128
+_MAX_BOXES = 96
+
+
+def training_batches(datasets: Sequence[Dataset], size: int, batch_size: int, seed: int) -> tf.data.Dataset:
+    """Endless batches of scenes that are `size` pixels square."""
+    cells = size // scenes.IGNORE_STRIDE
+    counts = tf.constant([per_side**2 for per_side in scenes.TILES_PER_SIDE], tf.int64)
+    chances = np.array(list(scenes.TILES_PER_SIDE.values()))
+    # Each photo is sent to a kind of mosaic, and a mosaic is made once it has its photos.
+    photo_shares = np.cumsum(chances * counts.numpy()) / (chances @ counts.numpy())
+
+    def mosaic_of(photo: dict[str, tf.Tensor], draw: tf.Tensor) -> tf.Tensor:
+        return tf.gather(
+            counts, tf.reduce_sum(tf.cast(tf.cast(draw % 1000, tf.float64) / 1000 > photo_shares, tf.int32))
+        )
+
+    def make_scene(photos: dict[str, tf.Tensor], draws: tf.Tensor) -> dict[str, Any]:
+        fields = [photos[key] for key in ("image", "width", "height", "ears", "heads", "heads_labelled")]
+        pixels, boxes, regions, ignored = tf.numpy_function(
+            _compose, [*fields, size, draws[0]], [tf.uint8, tf.float32, tf.int32, tf.bool]
+        )
+        return _with_targets(
+            tf.ensure_shape(pixels, [size, size, 3]),
+            tf.gather(tf.ensure_shape(boxes, [None, 4]), [1, 0, 3, 2], axis=1),
+            tf.ensure_shape(regions, [None]),
+            tf.ensure_shape(ignored, [cells, cells, len(Region)]),
+        )
+
+    return (
+        tf.data.Dataset.zip(endless_mix(datasets, seed), tf.data.Dataset.random(seed + 1))
+        .group_by_window(
+            mosaic_of, lambda count, group: group.padded_batch(count), window_size_func=lambda count: count
+        )
+        .map(make_scene, num_parallel_calls=tf.data.AUTOTUNE)
+        .batch(batch_size, drop_remainder=True)
+        .prefetch(2)
+    )
+
+
+def _compose(
+    jpegs: np.ndarray,
+    widths: np.ndarray,
+    heights: np.ndarray,
+    ears: np.ndarray,
+    heads: np.ndarray,
+    heads_labelled: np.ndarray,
+    size: int,
+    seed: int,
+) -> tuple[np.ndarray, ...]:
+    def unpadded(boxes: np.ndarray) -> np.ndarray:
+        return boxes[boxes.any(axis=1)]
+
+    photos = [
+        scenes.Photo(jpegs[i], np.array([widths[i], heights[i]]), unpadded(ears[i]), unpadded(heads[i]), labelled)
+        for i, labelled in enumerate(heads_labelled)
+    ]
+    scene = scenes.compose_scene(photos, int(size), np.random.default_rng(int(seed)))
+    return scene.pixels, scene.boxes, scene.regions, scene.ignored
+
+
+def is_ignored(ignored: tf.Tensor, boxes: tf.Tensor) -> tf.Tensor:
+    """Looks `[..., n, 4]` boxes up by their centres in a scene's `ignored` map, giving `[..., n, 3]`."""
+    cells = tf.cast((boxes[..., :2] + boxes[..., 2:]) / (2 * scenes.IGNORE_STRIDE), tf.int32)
+    return tf.gather_nd(ignored, tf.clip_by_value(cells, 0, ignored.shape[-2] - 1), batch_dims=ignored.shape.rank - 3)
+
+
+def _with_targets(pixels: tf.Tensor, boxes: tf.Tensor, regions: tf.Tensor, ignored: tf.Tensor) -> dict[str, Any]:
+    # With only two anchors a level, the usual 0.7 and 0.3 would leave most boxes a single match.
+    labeler = anchor.RpnAnchorLabeler(0.5, 0.35, ANCHORS_SAMPLED)
+    score_targets, box_targets = [], []
+    for region in Region:
+        with tf.init_scope():
+            anchors = proposals.region_anchors(region, pixels.shape[0])
+        own = tf.boolean_mask(boxes, regions == int(region))
+        scores, offsets = labeler.label_anchors(anchors, own, tf.ones([tf.shape(own)[0], 1]))
+        for level, targets in scores.items():
+            unknown = is_ignored(ignored, tf.reshape(anchors[level], [-1, 4]))[:, region]
+            scores[level] = tf.where(tf.reshape(unknown, targets.shape) & (targets == 0), -1, targets)
+        score_targets.append(scores)
+        box_targets.append(offsets)
+    return {
+        "pixels": pixels,
+        "boxes": preprocess_ops.clip_or_pad_to_fixed_size(boxes, _MAX_BOXES, -1),
+        "classes": preprocess_ops.clip_or_pad_to_fixed_size(regions + 1, _MAX_BOXES, -1),
+        "ignored": ignored,
+        "score_targets": tf.nest.map_structure(lambda *parts: tf.concat(parts, axis=-1), *score_targets),
+        "box_targets": tf.nest.map_structure(lambda *parts: tf.concat(parts, axis=-1), *box_targets),
+    }

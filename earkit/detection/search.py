@@ -1,0 +1,144 @@
+"""Where in a photo the network looks, and how closely.
+
+The first look takes in the whole photo, shrunk. Heads are large and easy to find, so where one is too small for its
+ears to be judged, a second look zooms in on it. A portrait costs one pass, and a crowd what it needs.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from earkit.detection import boxes
+from earkit.detection.filter import NMS_IOU, Candidates
+from earkit.detection.regions import Region
+from earkit.limits import MAX_EARS
+from earkit.resampling import resample, size_of
+
+Network = Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor]]
+
+_SIDE_MULTIPLE = 32
+_MAX_VIEW_SIDE = 4096
+_FIRST_VIEW_PIXELS = 384 * 288
+# Unless the first look finds a subject that it can judge, the whole photo is seen again this much larger.
+_FINER_ZOOM = 2.5
+_SUBJECT_SCORE = 0.8
+# Heads and ears are measured by the side of a square of their area, in pixels of the view.
+_SUBJECT_HEAD_SIDE = 64.0
+_SUBJECT_EAR_SIDE = 48.0
+_JUDGED_HEAD_SIDE = 90.0
+_CLOSER_HEAD_SIDE = 128.0
+_CLOSER_VIEW_SIDE = 224.0
+_CLOSER_HEAD_SCORE = 0.3
+_MIN_CANDIDATE_SCORE = 0.02
+_VOTER_IOU = 0.6
+_ANY_CANDIDATES = Candidates(tf.TensorShape([None, 4]), tf.TensorShape([None]), tf.TensorShape([None]))
+
+
+class _Looks(NamedTuple):
+    """Windows `[n, 4]` of the photo, the scale `[n]` to see each at, and the head `[n, 4]` it is about, or zeros."""
+
+    windows: tf.Tensor
+    scales: tf.Tensor
+    heads: tf.Tensor
+
+
+def search(network: Network, pixels: tf.Tensor) -> tuple[Candidates, tf.Tensor]:
+    """The candidates of all regions, and whether there were more small heads than closer looks allowed.
+
+    Args:
+        network: a `Detector.candidates`.
+        pixels: uint8 RGB.
+    """
+    whole = tf.pad(tf.cast(size_of(pixels), tf.float32), [[2, 0]])
+    scale = tf.minimum(tf.sqrt(_FIRST_VIEW_PIXELS / boxes.areas(whole)), 1.0)
+
+    def at_whole(zoom: float, wanted: tf.Tensor | bool) -> _Looks:
+        look = (whole[None], tf.minimum(scale * zoom, 1.0)[None], tf.zeros([1, 4]))
+        return _Looks(*(field[: tf.cast(wanted, tf.int32)] for field in look))
+
+    # All rounds are turns of one loop, so that the graph holds the network once and loads faster.
+    def take_round(number: tf.Tensor, found: Candidates, _: tf.Tensor) -> tuple[tf.Tensor, Candidates, tf.Tensor]:
+        plans = [
+            lambda: at_whole(1.0, True),
+            lambda: at_whole(_FINER_ZOOM, ~_has_subject(found, scale) & (scale < 0.75)),
+            lambda: _at_small_heads(found, whole, scale),
+        ]
+        looks = tf.switch_case(number, plans)
+
+        def take_look(index: tf.Tensor, known: Candidates) -> tuple[tf.Tensor, Candidates]:
+            seen = _look(network, pixels, looks.windows[index], looks.scales[index])
+            return index + 1, _merge(known, seen, looks.heads[index])
+
+        count = tf.size(looks.scales)
+        _, more = tf.while_loop(
+            lambda index, _: index < tf.minimum(count, MAX_EARS),
+            take_look,
+            (0, found),
+            (tf.TensorShape([]), _ANY_CANDIDATES),
+            parallel_iterations=1,
+        )
+        return number + 1, more, count > MAX_EARS
+
+    nothing = Candidates(tf.zeros([0, 4]), tf.zeros([0]), tf.zeros([0], tf.int32))
+    shapes = (tf.TensorShape([]), _ANY_CANDIDATES, tf.TensorShape([]))
+    return tf.while_loop(lambda number, *_: number < 3, take_round, (0, nothing, False), shapes)[1:]
+
+
+def _at_small_heads(found: Candidates, whole: tf.Tensor, scale: tf.Tensor) -> _Looks:
+    heads = found.best(Region.HEAD, tf.size(found.scores))
+    small = heads.where((heads.scores >= _CLOSER_HEAD_SCORE) & (_sides(heads) * scale < _JUDGED_HEAD_SIDE))
+    scales = _CLOSER_HEAD_SIDE / _sides(small)
+    # Slid back into the photo and not cut, so that closer views all have one shape.
+    sizes = tf.minimum(_CLOSER_VIEW_SIDE / scales[:, None], whole[2:])
+    corners = tf.clip_by_value(boxes.centres(small.boxes) - sizes / 2, 0, whole[2:] - sizes)
+    return _Looks(tf.concat([corners, corners + sizes], axis=1), scales, small.boxes)
+
+
+def _merge(known: Candidates, seen: Candidates, head: tf.Tensor) -> Candidates:
+    """A look at the whole photo adds to what is known. A look at a head replaces what is known of that head."""
+
+    def on_head(candidates: Candidates) -> tf.Tensor:
+        # A neighbour's head may be cut by the view's edge, so heads have to lie nearer than ears.
+        reach = boxes.sizes(head) * tf.where(candidates.regions == int(Region.HEAD), 0.3, 0.6)[:, None]
+        near = tf.reduce_all(tf.abs(boxes.centres(candidates.boxes) - boxes.centres(head)) <= reach, axis=1)
+        return near & (boxes.areas(candidates.boxes) < 3 * boxes.areas(head))
+
+    return _join([known.where(~on_head(known)), seen.where(on_head(seen) | (boxes.areas(head) == 0))])
+
+
+def _look(network: Network, pixels: tf.Tensor, window: tf.Tensor, scale: tf.Tensor) -> Candidates:
+    """Candidates in one window, seen at about this scale, in the photo's coordinates."""
+    # Stretching a little to the network's stride costs less than padding to it.
+    steps = tf.round(boxes.sizes(window) * scale / _SIDE_MULTIPLE)
+    view_size = tf.clip_by_value(steps * _SIDE_MULTIPLE, 2 * _SIDE_MULTIPLE, _MAX_VIEW_SIDE)
+    start = tf.floor(window[:2])
+    end = tf.minimum(tf.math.ceil(window[2:]), tf.cast(size_of(pixels), tf.float32))
+    view = resample(pixels, tf.cast(tf.concat([start, end], axis=0), tf.int32), tf.cast(view_size, tf.int32))
+    found, scores = network(view)
+    found = found * tf.tile((end - start) / view_size, [2]) + tf.tile(start, [2])
+    found = tf.clip_by_value(found, tf.tile(start, [2]), tf.tile(end, [2]))
+    return _join([_vote(found[region], scores[region], region) for region in Region])
+
+
+def _sides(candidates: Candidates) -> tf.Tensor:
+    return tf.sqrt(boxes.areas(candidates.boxes))
+
+
+def _has_subject(found: Candidates, scale: tf.Tensor) -> tf.Tensor:
+    """Whether the photo is of someone near: a large head, or a large ear."""
+    least = tf.gather([_SUBJECT_HEAD_SIDE, float("inf"), _SUBJECT_EAR_SIDE], found.regions)
+    return tf.reduce_any((found.scores >= _SUBJECT_SCORE) & (_sides(found) * scale >= least))
+
+
+def _vote(found: tf.Tensor, scores: tf.Tensor, region: Region) -> Candidates:
+    """Non-maximum suppression, with each survivor moved to the mean of the boxes that agree with it."""
+    scores *= tf.cast(tf.reduce_min(boxes.sizes(found), axis=1) >= 1, tf.float32)
+    best = tf.image.non_max_suppression(found, scores, tf.size(scores), NMS_IOU, _MIN_CANDIDATE_SCORE)
+    votes = scores * tf.cast(boxes.iou(tf.gather(found, best), found) >= _VOTER_IOU, tf.float32)
+    means = tf.reduce_sum(votes[..., None] * found, axis=1) / tf.reduce_sum(votes, axis=1, keepdims=True)
+    return Candidates(means, tf.gather(scores, best), tf.fill(tf.shape(best), int(region)))
+
+
+def _join(parts: list[Candidates]) -> Candidates:
+    return Candidates(*(tf.concat(field, axis=0) for field in zip(*parts, strict=True)))

@@ -1,0 +1,102 @@
+"""From a dataset flag such as `awe_w,source=awe_w.zip,split=train,weight=3` to a `tf.data` pipeline."""
+
+import contextlib
+import dataclasses
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import tensorflow as tf
+import tensorflow_datasets as tfds
+
+import tfds_builders
+from earkit.errors import EarkitError
+from earkit.limits import DATASET_FORM
+from tfds_builders.source_builder import SourceBuilder
+
+_BUILDERS = {builder.name: builder for builder in (getattr(tfds_builders, name) for name in tfds_builders.__all__)}
+_PROBLEMS_SHOWN = 20
+
+
+@dataclasses.dataclass(frozen=True)
+class Dataset:
+    """One split of a prepared builder, and its weight in a mix."""
+
+    builder: SourceBuilder
+    split: str
+    weight: float
+
+    @property
+    def name(self) -> str:
+        return f"{self.builder.source.path.resolve().stem}/{self.split}"
+
+    def __len__(self) -> int:
+        return self.builder.info.splits[self.split].num_examples
+
+    def examples(self, shuffle_seed: int | None = None) -> tf.data.Dataset:
+        """The examples with their images still encoded; in order unless there is a seed to shuffle the files by."""
+        return self.builder.as_dataset(
+            split=self.split,
+            decoders={"image": tfds.decode.SkipDecoding()},
+            shuffle_files=shuffle_seed is not None,
+            read_config=tfds.ReadConfig(shuffle_seed=shuffle_seed, enable_ordering_guard=False, try_autocache=False),
+        )
+
+
+def open_dataset(spec: str, default_split: str, data_root: str = ".", data_dir: str | None = None) -> Dataset:
+    """Builds the dataset unless this very source has been built before, and reports what it had to leave out.
+
+    Args:
+        spec: the value of a dataset flag.
+        default_split: used if the spec names none and the dataset has more than one.
+        data_root: the folder that a relative source starts from.
+        data_dir: where TFDS keeps prepared datasets.
+    """
+    name, *pairs = re.split(r",\s*(source|split|weight|labels)=", spec.strip())
+    options = dict(zip(pairs[::2], pairs[1::2], strict=True))
+    if name not in _BUILDERS or "source" not in options:
+        raise EarkitError(
+            f"expected a dataset as {DATASET_FORM}, with a builder out of {', '.join(_BUILDERS)}; got {spec!r}"
+        )
+    if "labels" in options and name != "ear_boxes":
+        raise EarkitError(f"only ear_boxes takes labels=, got {spec!r}")
+    weight = options.pop("weight", "1")
+    if not re.fullmatch(r"\d*\.?\d+", weight) or float(weight) == 0:
+        raise EarkitError(f"expected a weight above 0, got {weight!r} in {spec!r}")
+    split = options.pop("split", None)
+    source = Path(data_root) / Path(options.pop("source")).expanduser()
+    builder = _BUILDERS[name](source=source, data_dir=data_dir, **options)
+    # TFDS prints its progress, and standard output is for results.
+    with contextlib.redirect_stdout(sys.stderr):
+        builder.download_and_prepare()
+    _report_problems(builder)
+    splits = list(builder.info.splits)
+    dataset = Dataset(builder, split or (splits[0] if len(splits) == 1 else default_split), float(weight))
+    with contextlib.suppress(KeyError, ValueError, AssertionError):
+        if len(dataset):
+            return dataset
+    raise EarkitError(f"{source}: expected a split with photos out of {', '.join(splits)}; got {dataset.split!r}")
+
+
+def _report_problems(builder: SourceBuilder) -> None:
+    problems = builder.info.metadata["problems"]
+    for problem in problems[:_PROBLEMS_SHOWN]:
+        print(f"{builder.source.path}: left out: {problem}", file=sys.stderr)
+    if len(problems) > _PROBLEMS_SHOWN:
+        print(f"All {len(problems)} are listed in {builder.data_path / 'metadata.json'}", file=sys.stderr)
+
+
+def endless_mix(datasets: Sequence[Dataset], seed: int, shuffle_bytes: int = 200_000_000) -> tf.data.Dataset:
+    """Draws examples for ever, each from a dataset chosen by weight."""
+    streams = []
+    for dataset in datasets:
+        splits = dataset.builder.info.splits
+        example_bytes = dataset.builder.info.dataset_size / splits.total_num_examples
+        buffer_size = max(1, min(len(dataset), int(shuffle_bytes / example_bytes)))
+        examples = dataset.examples(shuffle_seed=seed)
+        if buffer_size == len(dataset):
+            examples = examples.cache()
+        streams.append(examples.shuffle(buffer_size, seed=seed).repeat())
+    total = sum(dataset.weight for dataset in datasets)
+    return tf.data.Dataset.sample_from_datasets(streams, [dataset.weight / total for dataset in datasets], seed=seed)

@@ -1,0 +1,67 @@
+"""Augmentation that changes how a photo looks and moves nothing in it."""
+
+import cv2
+import numpy as np
+
+
+def log_uniform(random: np.random.Generator, low: float, high: float) -> float:
+    return float(np.exp(random.uniform(np.log(low), np.log(high))))
+
+
+def vary_appearance(pixels: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Varies colour, light, sharpness, noise and compression of uint8 RGB pixels."""
+    pixels = _vary_sharpness(_vary_light(_vary_colour(pixels, random), random), random)
+    if random.random() < 0.1:
+        grain = random.standard_normal(pixels.shape[:2], np.float32) * random.uniform(2, 10)
+        pixels = np.clip(pixels + grain[..., None], 0, 255).astype(np.uint8)
+    if random.random() < 0.15:
+        _, encoded = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(20, 80))])
+        pixels = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR))
+    return pixels
+
+
+def occlude(pixels: np.ndarray, box: np.ndarray, random: np.random.Generator) -> None:
+    """Draws dark strands or a patch over part of the ear in `box`, as hair, earrings and earphones cover it."""
+    corner, size = box[:2], box[2:] - box[:2]
+    if random.random() < 0.5:
+        colour = (random.uniform(5, 140) * np.array([1, 0.8, 0.6])).tolist()
+        for _ in range(random.integers(2, 10)):
+            ends = corner + size * np.stack([random.uniform(-0.3, 1.3, 2), [-0.4, random.uniform(0.2, 1.1)]], axis=1)
+            thickness = max(1, round(size[1] * random.uniform(0.003, 0.02)))
+            start, end = ends.astype(int).tolist()
+            cv2.line(pixels, start, end, colour, thickness, cv2.LINE_AA)
+    else:
+        centre, axes = corner + size * random.random(2), size * random.uniform(0.1, 0.3, 2)
+        colour = random.integers(0, 256, 3).tolist()
+        cv2.ellipse(pixels, centre.astype(int).tolist(), axes.astype(int).tolist(), 0, 0, 360, colour, -1, cv2.LINE_AA)
+
+
+def _vary_colour(pixels: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    to_grey = np.tile([0.299, 0.587, 0.114], (3, 1))
+    if random.random() < 0.15:
+        return cv2.transform(pixels, to_grey)
+    saturation = log_uniform(random, 0.55, 1.5)
+    white_balance = np.diag(np.exp(random.normal(0, 0.07, 3)))
+    return cv2.transform(pixels, white_balance @ (saturation * np.eye(3) + (1 - saturation) * to_grey))
+
+
+def _vary_light(pixels: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    gain = log_uniform(random, 0.3, 0.7) if random.random() < 0.1 else log_uniform(random, 0.7, 1.25)
+    haze = max(0, random.normal(0, 0.06))
+    curve = haze + (1 - haze) * gain * np.linspace(0, 1, 256) ** log_uniform(random, 0.65, 1.55)
+    pixels = cv2.LUT(pixels, np.clip(curve * 255 + 0.5, 0, 255).astype(np.uint8))
+    if random.random() < 0.25:
+        shade = np.repeat(random.integers(70, 160, (3, 3, 1), dtype=np.uint8), 3, axis=2)
+        pixels = cv2.multiply(pixels, cv2.resize(shade, pixels.shape[1::-1]), scale=1 / 128)
+    return pixels
+
+
+def _vary_sharpness(pixels: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    choice = random.random()
+    if choice < 0.12:
+        return cv2.GaussianBlur(pixels, (0, 0), random.uniform(0.5, 1.5))
+    if choice < 0.17:
+        return cv2.blur(pixels, random.permutation([1, random.choice([3, 5])]).tolist())
+    if choice < 0.25:
+        return cv2.addWeighted(pixels, 1.8, cv2.GaussianBlur(pixels, (3, 3), 0), -0.8, 0)
+    return pixels

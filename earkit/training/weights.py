@@ -1,0 +1,65 @@
+"""Weight files: one safetensors file per model, with the config that rebuilds it in the header."""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+import tensorflow as tf
+import tf_keras
+
+from earkit.errors import EarkitError
+
+FORMAT_VERSION = 1
+PRETRAINED = Path(__file__).parents[1] / "pretrained"
+
+
+def weights_file(location: str, kind: str) -> Path:
+    """The file of a `kind` of model, from `shipped`, a training run's folder or the file itself."""
+    path = PRETRAINED if location == "shipped" else Path(location).expanduser()
+    path = path / f"{kind}.safetensors" if path.is_dir() else path
+    if not path.is_file():
+        raise EarkitError(f"{path}: not found; expected `shipped`, a training run's folder or its {kind}.safetensors")
+    return path
+
+
+def save_weights(model: tf_keras.Model, path: Path) -> None:
+    """Replaces the file whole. Kernels are stored as float16, which halves it; small tensors stay exact."""
+    tensors = {
+        name: variable.numpy().astype(np.float16 if variable.shape.rank > 1 else np.float32)
+        for name, variable in _named_variables(model).items()
+    }
+    header = {"format_version": str(FORMAT_VERSION), "config": json.dumps(dataclasses.asdict(model.config))}
+    partial = path.with_suffix(".partial")
+    partial.write_bytes(safetensors.numpy.save(tensors, header))
+    partial.replace(path)
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    try:
+        with safetensors.safe_open(path, "np") as file:
+            header = file.metadata() or {}
+    except safetensors.SafetensorError as error:
+        raise EarkitError(f"{path}: expected a weight file written by earkit.train: {error}") from None
+    if header.get("format_version") != str(FORMAT_VERSION):
+        raise EarkitError(
+            f"{path}: expected earkit's weight format {FORMAT_VERSION}, got {header.get('format_version')}"
+        )
+    return json.loads(header["config"])
+
+
+def load_weights(model: tf_keras.Model, path: Path) -> None:
+    tensors = safetensors.numpy.load_file(path)
+    for name, variable in _named_variables(model).items():
+        variable.assign(tensors[name].astype(np.float32))
+
+
+def _named_variables(model: tf_keras.Model) -> dict[str, tf.Variable]:
+    # Keras numbers its layers across the whole process, so its own names are not stable.
+    parts = [layer for layer in model.layers if layer.weights]
+    return {
+        f"{part}/{index}": variable for part, layer in enumerate(parts) for index, variable in enumerate(layer.weights)
+    }
