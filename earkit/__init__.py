@@ -1,0 +1,29 @@
+"""Ear biometrics on TensorFlow."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from earkit.errors import EarkitError, ImageError
+
+if TYPE_CHECKING:
+    from earkit.model import Model, detect, load
+    from earkit.results import Ear, Result
+
+__version__ = "0.1.0"
+__all__ = ["Ear", "EarkitError", "ImageError", "Model", "Result", "detect", "load"]
+
+# Imported on first use, so that `earkit --help` answers at once.
+_MODULES = {
+    **dict.fromkeys(["Model", "detect", "load"], "earkit.model"),
+    **dict.fromkeys(["Ear", "Result"], "earkit.results"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'earkit' has no attribute {name!r}")
+    return getattr(importlib.import_module(_MODULES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,25 @@
+"""Exports trained weights as one SavedModel: python -m earkit.export --detector=runs/mine --export_dir=models/mine"""
+
+from pathlib import Path
+
+from absl import flags
+
+from earkit import entry
+from earkit.limits import Thresholds
+
+_DETECTOR = flags.DEFINE_string("detector", "shipped", "A training run's folder, its weight file, or `shipped`.")
+_EXPORT_DIR = flags.DEFINE_string("export_dir", None, "The model goes to its next numbered sub-folder.", required=True)
+_CONTEXT = flags.DEFINE_float("context_threshold", Thresholds.context, "The `context` filter's lowest score.", 0.01, 1)
+_EAR = flags.DEFINE_float("ear_threshold", Thresholds.ear, "The `threshold` filter's lowest score.", 0.01, 1)
+
+
+def main() -> None:
+    from earkit.serving.exporting import export
+    from earkit.training.weights import weights_file
+
+    thresholds = Thresholds(_CONTEXT.value, _EAR.value)
+    print(export(weights_file(_DETECTOR.value, "detector"), thresholds, Path(_EXPORT_DIR.value).expanduser()))
+
+
+if __name__ == "__main__":
+    entry.run(main)

@@ -1,0 +1,1 @@
+"""The exported graph, and the code that runs it."""

@@ -1,0 +1,39 @@
+"""From weight files to a SavedModel."""
+
+import dataclasses
+import json
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
+
+from earkit import quiet
+from earkit.detection.model import Detector
+from earkit.limits import Thresholds
+from earkit.serving import graph
+from earkit.serving.runtime import DESCRIPTION_FILE, FORMAT_VERSION
+
+
+def export(detector_file: Path, thresholds: Thresholds, base: Path) -> Path:
+    """Writes the next numbered version under `base`, whole or not at all, and returns its folder."""
+    network = _frozen(Detector.load(detector_file).candidates, tf.TensorSpec([None, None, 3]))
+    signatures = graph.signatures(network, thresholds)
+    description = {"format_version": FORMAT_VERSION, "thresholds": dataclasses.asdict(thresholds)}
+
+    base.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=base) as scratch:
+        folder = Path(scratch, "model")
+        tf.saved_model.save(tf.Module(), str(folder), signatures)
+        (folder / DESCRIPTION_FILE).parent.mkdir()
+        (folder / DESCRIPTION_FILE).write_text(json.dumps(description, indent=2) + "\n")
+        latest = max((int(child.name) for child in base.iterdir() if child.name.isdecimal()), default=0)
+        return folder.rename(base / str(latest + 1))
+
+
+def _frozen(function: Callable[..., Any], spec: tf.TensorSpec) -> Callable[..., Any]:
+    """With constants for variables, so that TensorFlow can fold batch norm and keep kernels in its own layout."""
+    with quiet.native_messages_dropped():
+        return convert_variables_to_constants_v2(tf.function(function).get_concrete_function(spec))

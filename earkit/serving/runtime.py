@@ -1,0 +1,64 @@
+"""Runs an exported SavedModel in this process, the way TF Serving does: in a session."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from earkit import quiet
+from earkit.errors import EarkitError
+
+FORMAT_VERSION = 1
+# TF Serving leaves this folder's files alone.
+DESCRIPTION_FILE = Path("assets.extra", "earkit.json")
+
+
+class Runtime:
+    """A loaded export. Safe to call from several threads.
+
+    Attributes:
+        description: the export's format version and thresholds.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.description = _read_description(folder)
+        quiet.import_tensorflow()
+        import tensorflow as tf
+        from tensorflow.core.protobuf import saved_model_pb2
+
+        saved = saved_model_pb2.SavedModel()
+        try:
+            saved.ParseFromString((folder / "saved_model.pb").read_bytes())
+            meta_graph = saved.meta_graphs[0]
+        except Exception as error:
+            raise EarkitError(f"{folder}: the model is damaged: {error}") from None
+        self._signatures = {
+            name: ({k: v.name for k, v in signature.inputs.items()}, {k: v.name for k, v in signature.outputs.items()})
+            for name, signature in meta_graph.signature_def.items()
+        }
+        graph = tf.Graph()
+        with graph.as_default():
+            tf.graph_util.import_graph_def(meta_graph.graph_def, name="")
+            first_op = tf.no_op()
+        config = tf.compat.v1.ConfigProto()
+        # This pass is for training on GPUs. Here it only takes time, and prints warnings about CropAndResize.
+        config.graph_options.rewrite_options.memory_optimization = config.graph_options.rewrite_options.NO_MEM_OPT
+        with quiet.native_messages_dropped():
+            self._session = tf.compat.v1.Session(graph=graph, config=config)
+            self._session.run(first_op)
+
+    def run(self, signature: str, **inputs: Any) -> dict[str, np.ndarray]:
+        input_names, output_names = self._signatures[signature]
+        return self._session.run(output_names, {input_names[key]: value for key, value in inputs.items()})
+
+
+def _read_description(folder: Path) -> dict[str, Any]:
+    try:
+        description = json.loads((folder / DESCRIPTION_FILE).read_bytes())
+    except (OSError, ValueError):
+        found = "it holds none" if folder.is_dir() else "there is no such folder"
+        raise EarkitError(f"{folder}: expected a model written by `python -m earkit.export`, but {found}") from None
+    if description["format_version"] > FORMAT_VERSION:
+        raise EarkitError(f"{folder}: this model was exported by a newer earkit; upgrade to open it")
+    return description
