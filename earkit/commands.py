@@ -28,8 +28,8 @@ def detect(arguments: Namespace) -> bool:
         if drawings:
             line["drawing"] = drawings.write(path, ".jpg", encode_image(result.draw()))
         if crops:
-            for number, (ear, crop) in enumerate(zip(line["ears"], result.crops(), strict=True), 1):
-                ear["crop"] = crops.write(path, f"_ear{number}.png", encode_image(crop, "PNG"))
+            for number, (fields, ear) in enumerate(zip(line["ears"], result.ears, strict=True), 1):
+                fields["crop"] = crops.write(path, f"_ear{number}.png", encode_image(result.crop(ear), "PNG"))
         return line
 
     return _print_lines(images, line_for)

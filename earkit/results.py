@@ -1,11 +1,14 @@
 """The one result type."""
 
+import collections
 import dataclasses
+import math
 from typing import Any
 
 import numpy as np
 
 from earkit.drawing import draw_ears
+from earkit.errors import ImageError
 from earkit.images import encode_image
 
 Box = list[float]
@@ -50,10 +53,25 @@ class Result:
         """A copy of the photo with heads in blue, pan-ear regions in yellow and ears in green."""
         return draw_ears(self.pixels, self.ears)
 
-    def crops(self) -> list[np.ndarray]:
-        """The pixels of each ear."""
-        corners = [(np.floor(ear.box[:2]).astype(int), np.ceil(ear.box[2:]).astype(int)) for ear in self.ears]
-        return [self.pixels[y0:y1, x0:x1].copy() for (x0, y0), (x1, y1) in corners]
+    def crop(self, ear: Ear) -> np.ndarray:
+        """The pixels of one ear."""
+        (x0, y0), (x1, y1) = np.floor(ear.box[:2]).astype(int), np.ceil(ear.box[2:]).astype(int)
+        return self.pixels[y0:y1, x0:x1].copy()
+
+    def ears_of_one_person(self) -> list[Ear]:
+        """The one or two ears of the only person in view, the larger first.
+
+        Raises:
+            ImageError: if there is no ear, or there are several people's.
+        """
+        if not self.ears:
+            raise ImageError("no ear was found", self.image)
+        # Each ear without a head may be another person's, and a third ear on one head must be.
+        heads = collections.Counter(tuple(ear.head or ear.box) for ear in self.ears)
+        people = sum(math.ceil(count / 2) for count in heads.values())
+        if people > 1:
+            raise ImageError(f"the photo shows the ears of {people} people; expected one person", self.image)
+        return sorted(self.ears, key=lambda ear: -(ear.box[2] - ear.box[0]) * (ear.box[3] - ear.box[1]))
 
     def _repr_jpeg_(self) -> bytes:
         return encode_image(draw_ears(self.pixels, self.ears, _NOTEBOOK_SIDE))

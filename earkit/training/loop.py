@@ -1,6 +1,7 @@
 """The training loop of every model."""
 
 import collections
+import contextlib
 import dataclasses
 import sys
 import time
@@ -13,6 +14,7 @@ import tf_keras
 import tqdm
 from official.modeling.optimization import legacy_adamw
 
+from earkit import quiet
 from earkit.errors import EarkitError
 from earkit.training.weights import save_weights
 
@@ -84,7 +86,9 @@ def train(task: Task, schedule: Schedule, run_dir: Path) -> None:
     )
     with board.as_default():
         for step in progress:
-            recent.append(take_step(next(batches)))
+            batch = next(batches)
+            with _while_compiling(step == first_step + 1):
+                recent.append(take_step(batch))
             if not tf.math.is_finite(recent[-1]["total"]):
                 raise EarkitError(f"the loss is not finite at step {step}; try a lower --learning_rate")
             last = step == schedule.steps
@@ -99,10 +103,17 @@ def train(task: Task, schedule: Schedule, run_dir: Path) -> None:
                 checkpoints.save(step)
                 saved_at = time.monotonic()
             if validating:
-                for name, scores in task.validate().items():
+                with _while_compiling(True):
+                    validation = task.validate()
+                for name, scores in validation.items():
                     figures = "  ".join(f"{key} {value:.4g}" for key, value in _record(name, scores, step).items())
                     progress.write(f"step {step}  {name}  {figures}", file=sys.stderr)
     board.close()
+
+
+def _while_compiling(compiling: bool) -> contextlib.AbstractContextManager[None]:
+    """TensorFlow's graph optimiser prints pages of harmless warnings about CropAndResize."""
+    return quiet.native_messages_dropped() if compiling else contextlib.nullcontext()
 
 
 def _optimizer(schedule: Schedule) -> tf_keras.optimizers.legacy.Optimizer:

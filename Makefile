@@ -1,0 +1,24 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test
+
+demo: .venv/base
+	$(BIN)/earkit detect earkit/samples/grace_hopper.jpg --draw demo
+
+test: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/base: setup.cfg | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/dev: setup.cfg | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[train,dev]"
+	touch $@ .venv/base

@@ -1,0 +1,20 @@
+import os
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+from earkit import quiet
+
+quiet.import_tensorflow()
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Real photos that may not be redistributed. Tests that need them skip without them."""
+    folder = Path(os.environ.get("EARKIT_TEST_DATA", Path(__file__).parents[2] / "shared"))
+    if not (folder / "awkward").is_dir():
+        pytest.skip("no real photos; set EARKIT_TEST_DATA")
+    return folder

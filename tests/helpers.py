@@ -1,0 +1,69 @@
+import contextlib
+import io
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image
+
+import earkit
+from earkit import cli
+
+SAMPLES = Path(earkit.__file__).parent / "samples"
+HOPPER = SAMPLES / "grace_hopper.jpg"
+ASTRONAUT = SAMPLES / "astronaut.jpg"
+# Model-labelled, from the picture.
+HOPPER_EARS = [[160, 186, 188, 272], [343, 184, 372, 270]]
+
+_STORED_AS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_90,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_270,
+}
+
+
+def encode(pixels, image_format="PNG", orientation=1, **options):
+    """A file that shows `pixels` once its EXIF orientation is applied."""
+    photo = Image.fromarray(pixels)
+    if orientation > 1:
+        photo = photo.transpose(_STORED_AS[orientation])
+        options["exif"] = Image.Exif()
+        options["exif"][ExifTags.Base.Orientation] = orientation
+    file = io.BytesIO()
+    photo.save(file, image_format, **options)
+    return file.getvalue()
+
+
+def noise(width, height, seed=0):
+    return np.random.default_rng(seed).integers(0, 256, (height, width, 3), np.uint8)
+
+
+def write_files(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder
+
+
+def iou(first, second):
+    width, height = (max(0, min(first[i + 2], second[i + 2]) - max(first[i], second[i])) for i in (0, 1))
+    areas = sum((box[2] - box[0]) * (box[3] - box[1]) for box in (first, second))
+    return width * height / (areas - width * height)
+
+
+def run_cli(*arguments):
+    """The exit status and the lines printed."""
+    with contextlib.redirect_stdout(io.StringIO()) as output:
+        status = cli.main([str(argument) for argument in arguments])
+    return status, [json.loads(line) for line in output.getvalue().splitlines()]
+
+
+def run_module(module, *arguments, **options):
+    command = [sys.executable, "-m", module, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=False, **options)

@@ -1,0 +1,56 @@
+"""The graph's own reading of photos, against the Python reader."""
+
+import numpy as np
+import pytest
+from helpers import encode, noise
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from earkit.images import read_image
+from earkit.serving.decoding import decode_photo
+
+PIXELS = noise(24, 16)
+FILES = {
+    **{f"{kind} {turn}": encode(PIXELS, kind, turn) for kind in ("JPEG", "PNG", "WEBP") for turn in range(1, 9)},
+    "lossless WebP": encode(PIXELS, "WEBP", lossless=True),
+    "WebP with alpha": encode(np.dstack([PIXELS, PIXELS[..., :1] | 1]), "WEBP", lossless=True),
+    "progressive": encode(PIXELS, "JPEG", 6, progressive=True),
+    "grey": encode(PIXELS[..., 0], "JPEG"),
+    "GIF": encode(PIXELS, "GIF"),
+    "BMP": encode(PIXELS, "BMP"),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_the_graph_reads_what_python_reads(name):
+    pixels, error = decode_photo(FILES[name])
+    assert error == b""
+    np.testing.assert_allclose(pixels.numpy().astype(int), read_image(FILES[name]), atol=2)
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"", b"the file is empty"),
+        (b"<html>", b"not an image"),
+        (FILES["JPEG 1"][:-200], b"the file ends early"),
+        (FILES["PNG 1"][:16] + (40_000).to_bytes(4, "big") * 2, b"1600 megapixels is past the limit"),
+    ],
+    ids=["empty", "text", "cut", "huge"],
+)
+def test_a_bad_file_gives_its_cause(data, cause):
+    assert decode_photo(data)[1].numpy().startswith(cause)
+
+
+@settings(max_examples=400)
+@given(
+    st.sampled_from(list(FILES)),
+    st.lists(st.tuples(st.integers(0, 80) | st.integers(0, 2000), st.integers(0, 255)), max_size=4),
+    st.none() | st.integers(0, 300),
+)
+def test_no_bytes_fail_the_graph(name, changes, length):
+    data = bytearray(FILES[name])
+    for position, value in changes:
+        data[position % len(data)] = value
+    pixels, error = decode_photo(bytes(data[:length]))
+    assert pixels.shape == (1, 1, 3) if error != b"" else min(pixels.shape) >= 1

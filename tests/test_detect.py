@@ -1,0 +1,120 @@
+"""The shipped model through Python and the command line."""
+
+import json
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+from helpers import HOPPER, HOPPER_EARS, encode, iou, noise, run_cli, run_module, write_files
+
+import earkit
+from earkit.images import read_image
+
+
+def found_ears(result, true_boxes):
+    return sum(any(iou(ear.box, box) >= 0.5 for ear in result.ears) for box in true_boxes)
+
+
+@pytest.mark.parametrize("mode", ["context", "threshold"])
+def test_the_ears_of_the_sample_are_found(mode):
+    result = earkit.detect(HOPPER, filter=mode)
+    assert found_ears(result, HOPPER_EARS) == len(result.ears) == 2
+    assert result.ears[0].head == result.ears[1].head is not None
+    assert result._repr_jpeg_().startswith(b"\xff\xd8")
+
+
+def test_a_path_bytes_an_array_and_a_turned_file_give_the_same():
+    pixels = read_image(HOPPER)
+    for image in (HOPPER.read_bytes(), pixels, encode(pixels, orientation=6)):
+        assert earkit.detect(image).ears == earkit.detect(str(HOPPER)).ears
+
+
+@pytest.mark.parametrize("size", [(1, 1), (640, 480), (5000, 3), (2, 70_000)])
+def test_no_ear_is_an_ordinary_result(size):
+    result = earkit.detect(noise(*size))
+    assert (result.width, result.height, result.ears, result.truncated) == (*size, [], False)
+
+
+def test_a_small_person_in_a_large_photo_is_found():
+    scene = np.full((1500, 2000, 3), 128, np.uint8)
+    scene[900:1200, 1400:1656] = cv2.resize(read_image(HOPPER), (256, 300), interpolation=cv2.INTER_AREA)
+    assert found_ears(earkit.detect(scene), np.array(HOPPER_EARS) / 2 + [1400, 900, 1400, 900]) == 2
+
+
+def test_a_crowd_past_the_limit_says_so():
+    face = cv2.resize(read_image(HOPPER)[:400, 70:470], (200, 200), interpolation=cv2.INTER_AREA)
+    group, crowd = earkit.detect(np.tile(face, (3, 4, 1))), earkit.detect(np.tile(face, (9, 12, 1)))
+    assert len(group.ears) > 20 and not group.truncated
+    assert len(crowd.ears) == 100 and crowd.to_dict()["truncated"]
+
+
+def test_every_awkward_file_gives_what_is_expected(shared):
+    expected = json.loads((shared / "awkward/expected.json").read_bytes())
+    status, lines = run_cli("detect", shared / "awkward")
+    assert (status, len(lines)) == (1, len(expected))
+    for line in lines:
+        wanted = expected[line["image"].rpartition("/")[2]]
+        if "error" in wanted:
+            assert wanted["error"] in line["error"]
+            with pytest.raises(earkit.ImageError, match=wanted["error"]):
+                earkit.detect(line["image"])
+        else:
+            assert [iou(ear["box"], wanted["ear"]) > 0.7 for ear in line["ears"]] == [True] * ("ear" in wanted)
+            assert earkit.detect(line["image"]).to_dict() == line
+
+
+def test_a_bad_file_spoils_no_other(tmp_path):
+    photo = HOPPER.read_bytes()
+    write_files(tmp_path, {"a.jpg": b"", "deep/B.JPG": photo, "._b.jpg": "junk", "notes.txt": "", "void/.keep": ""})
+    (tmp_path / "deep/loop").symlink_to(tmp_path)
+    status, lines = run_cli("detect", tmp_path, tmp_path / "gone.jpg", tmp_path / "void")
+    assert status == 1
+    assert [line.get("error") for line in lines] == [
+        "the file is empty",
+        None,
+        "no such file or directory",
+        "the folder holds no photos",
+    ]
+
+
+def test_outputs_overwrite_nothing(tmp_path):
+    photo = HOPPER.read_bytes()
+    write_files(tmp_path, {"a.jpg": photo, "a_ear1.png": photo, "more/a.jpg": photo})
+    status, lines = run_cli("detect", tmp_path, "--draw", tmp_path, "--crops", tmp_path)
+    assert (status, len(lines)) == (0, 3)
+    assert (tmp_path / "a.jpg").read_bytes() == (tmp_path / "a_ear1.png").read_bytes() == photo
+    assert len({line["drawing"] for line in lines} | {ear["crop"] for line in lines for ear in line["ears"]}) == 9
+    result = earkit.detect(HOPPER)
+    assert np.array_equal(read_image(lines[0]["ears"][0]["crop"]), result.crop(result.ears[0]))
+
+
+def test_a_second_run_does_not_read_the_outputs_of_the_first(tmp_path):
+    write_files(tmp_path, {"a.jpg": HOPPER.read_bytes()})
+    for _ in range(2):
+        assert len(run_cli("detect", tmp_path, "--draw", tmp_path / "drawn")[1]) == 1
+
+
+def test_wrong_usage_says_what_was_expected(tmp_path, capsys):
+    assert run_cli("detect", HOPPER, "--model", tmp_path / "none") == (2, [])
+    assert "expected a model written by" in capsys.readouterr().err
+    with pytest.raises(earkit.EarkitError, match="expected a filter out of context, paper, threshold"):
+        earkit.detect(HOPPER, filter="best")
+
+
+def test_the_command_prints_results_and_nothing_else(monkeypatch):
+    monkeypatch.delenv("TF_CPP_MIN_LOG_LEVEL", raising=False)
+    done = run_module("earkit", "detect", HOPPER)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert json.loads(done.stdout) == earkit.detect(HOPPER).to_dict()
+
+
+def test_inference_imports_nothing_of_the_train_extra():
+    script = f"""
+import sys, earkit.cli
+assert "numpy" not in sys.modules
+earkit.detect({str(HOPPER)!r})
+assert not {{"official", "tensorflow_datasets", "safetensors", "pycocotools"}} & set(sys.modules)
+"""
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

@@ -1,0 +1,50 @@
+import io
+
+import numpy as np
+import pytest
+from helpers import HOPPER, encode, noise
+from PIL import Image
+
+from earkit import ImageError
+from earkit.images import read_image
+
+PIXELS = noise(12, 8)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("image_format", ["PNG", "TIFF", "WEBP"])
+def test_orientation_is_applied(image_format, orientation):
+    assert np.array_equal(read_image(encode(PIXELS, image_format, orientation, lossless=True)), PIXELS)
+
+
+def test_sixteen_bit_grey_keeps_its_shades():
+    grey = PIXELS[..., 0]
+    assert np.array_equal(read_image(encode(grey.astype(np.uint16) * 257))[..., 1], grey)
+
+
+def huge_png(side):
+    file = io.BytesIO()
+    Image.new("1", (side, side)).save(file, "PNG")
+    # Without its pixels, so only the header can be what refuses it.
+    return file.getvalue()[:100]
+
+
+@pytest.mark.parametrize(
+    ("image", "cause"),
+    [
+        (b"", "the file is empty"),
+        (b"<html>", "not an image"),
+        (HOPPER.read_bytes()[:9000], "the file ends early"),
+        (huge_png(11_000), "121 megapixels is past the limit"),
+        (huge_png(14_000), "196 megapixels is past the limit"),
+        (PIXELS / 255, "expected a uint8 array"),
+        (PIXELS.transpose(2, 0, 1), r"expected an RGB array of shape \(height, width, 3\)"),
+        (PIXELS[:0], "expected an RGB array"),
+        ([PIXELS], "expected a path, bytes or an RGB array"),
+        ("missing.jpg", "missing.jpg: no such file"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_input_names_its_cause(image, cause):
+    with pytest.raises(ImageError, match=cause):
+        read_image(image)
