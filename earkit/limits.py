@@ -5,7 +5,7 @@ import dataclasses
 MAX_MEGAPIXELS = 120
 MAX_EARS = 100
 
-DATASET_FORM = "BUILDER,source=PATH[,split=SPLIT][,weight=NUMBER][,labels=FORMAT]"
+DATASET_FORM = "BUILDER,source=PATH[,split=SPLIT][,weight=NUMBER][,labels=FORMAT][,cropped=yes]"
 
 # The signature that serves each filter mode; the first mode is the default.
 FILTER_SIGNATURES = {"context": "serving_default", "paper": "detect_paper", "threshold": "detect_threshold"}

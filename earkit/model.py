@@ -20,6 +20,7 @@ class Model:
 
     def __init__(self, folder: Path) -> None:
         self._runtime = Runtime(folder)
+        self.detector_fingerprint: str = self._runtime.description.get("detector_fingerprint", "tmp")
 
     def detect(self, image: ImageLike, filter: str = "context") -> Result:
         """Finds the ears in a photo, given as a path, encoded bytes or a uint8 RGB array.

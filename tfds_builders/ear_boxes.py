@@ -2,8 +2,6 @@
 
 import collections
 import functools
-import re
-from pathlib import PurePosixPath
 from typing import Any
 
 from earkit.errors import EarkitError
@@ -11,12 +9,12 @@ from tfds_builders.detection_builder import DetectionBuilder
 from tfds_builders.readers.coco import read_coco
 from tfds_builders.readers.labels import LabelSet, PhotoLabels
 from tfds_builders.readers.photo_index import PhotoIndex
+from tfds_builders.readers.splits import split_of
 from tfds_builders.readers.voc import read_voc
 from tfds_builders.readers.yolo import read_yolo
 from tfds_builders.source_builder import Recipe
 
 _READERS = {"coco": read_coco, "yolo": read_yolo, "voc": read_voc}
-_SPLIT_FOLDERS = {"validation": r"val(id|idation)?\d*", "test": r"test(ing)?\d*"}
 
 
 class EarBoxes(DetectionBuilder):
@@ -45,7 +43,7 @@ class EarBoxes(DetectionBuilder):
         heads_labelled = labels.labels_region("head")
         splits: dict[str, list[Recipe]] = collections.defaultdict(list)
         for photo, entry in labels.photos.items():
-            splits[_split_of(photo)].append((photo, functools.partial(self._example, photo, entry, heads_labelled)))
+            splits[split_of(photo)].append((photo, functools.partial(self._example, photo, entry, heads_labelled)))
         return dict(splits)
 
     def _read_labels(self, photos: list[str]) -> LabelSet:
@@ -65,10 +63,3 @@ class EarBoxes(DetectionBuilder):
         if labels.classes and not labels.labels_region("ear"):
             raise EarkitError(f"{self.source.path}: expected a class named ear, found {sorted(labels.classes)}")
         return labels
-
-
-def _split_of(photo: str) -> str:
-    for split, pattern in _SPLIT_FOLDERS.items():
-        if any(re.fullmatch(pattern, folder) for folder in PurePosixPath(photo.lower()).parent.parts):
-            return split
-    return "train"

@@ -73,6 +73,14 @@ class SourceBuilder(tfds.core.GeneratorBasedBuilder):
         if not made:
             raise EarkitError(f"{self.source.path}: no photo can be used:\n  " + "\n  ".join(self.problems[-10:]))
 
+    def _photos_like(self, pattern: str, example: str) -> list[tuple[str, re.Match[str]]]:
+        """The photos whose path ends in `pattern`. The others are reported."""
+        matches = {photo: re.search(f"(?:^|/){pattern}$", photo, re.IGNORECASE) for photo in self.source.photos()}
+        if not any(matches.values()):
+            raise self.source.layout_error(f"photos named like {example}")
+        self.problems += [f"{photo}: expected a name like {example}" for photo, match in matches.items() if not match]
+        return [(photo, match) for photo, match in matches.items() if match]
+
     def _read_photo(self, name: str) -> tuple[np.ndarray, bytes]:
         """The upright pixels, and the same as a JPEG that needs no turning."""
         content = self.source.read_bytes(name)

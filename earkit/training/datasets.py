@@ -53,14 +53,15 @@ def open_dataset(spec: str, default_split: str, data_root: str = ".", data_dir: 
         data_root: the folder that a relative source starts from.
         data_dir: where TFDS keeps prepared datasets.
     """
-    name, *pairs = re.split(r",\s*(source|split|weight|labels)=", spec.strip())
+    name, *pairs = re.split(r",\s*(source|split|weight|labels|cropped)=", spec.strip())
     options = dict(zip(pairs[::2], pairs[1::2], strict=True))
     if name not in _BUILDERS or "source" not in options:
         raise EarkitError(
             f"expected a dataset as {DATASET_FORM}, with a builder out of {', '.join(_BUILDERS)}; got {spec!r}"
         )
-    if "labels" in options and name != "ear_boxes":
-        raise EarkitError(f"only ear_boxes takes labels=, got {spec!r}")
+    for option, builder_name in (("labels", "ear_boxes"), ("cropped", "ear_identities")):
+        if option in options and name != builder_name:
+            raise EarkitError(f"only {builder_name} takes {option}=, got {spec!r}")
     weight = options.pop("weight", "1")
     if not re.fullmatch(r"\d*\.?\d+", weight) or float(weight) == 0:
         raise EarkitError(f"expected a weight above 0, got {weight!r} in {spec!r}")
@@ -88,13 +89,13 @@ def _report_problems(builder: SourceBuilder) -> None:
 
 
 def endless_mix(datasets: Sequence[Dataset], seed: int, shuffle_bytes: int = 200_000_000) -> tf.data.Dataset:
-    """Draws examples for ever, each from a dataset chosen by weight."""
+    """Draws examples for ever, each from a dataset chosen by weight. `dataset` in an example is its index."""
     streams = []
-    for dataset in datasets:
+    for index, dataset in enumerate(datasets):
         splits = dataset.builder.info.splits
         example_bytes = dataset.builder.info.dataset_size / splits.total_num_examples
         buffer_size = max(1, min(len(dataset), int(shuffle_bytes / example_bytes)))
-        examples = dataset.examples(shuffle_seed=seed)
+        examples = dataset.examples(shuffle_seed=seed).map(lambda example, index=index: {**example, "dataset": index})
         if buffer_size == len(dataset):
             examples = examples.cache()
         streams.append(examples.shuffle(buffer_size, seed=seed).repeat())

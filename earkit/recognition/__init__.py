@@ -1,0 +1,1 @@
+"""Recognising people: the embedding model, its protocols and the gallery."""

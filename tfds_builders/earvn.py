@@ -1,0 +1,29 @@
+"""EarVN1.0."""
+
+from typing import Any
+
+from tfds_builders.recognition_builder import Identity, RecognitionBuilder
+from tfds_builders.source_builder import Recipe
+
+
+class Earvn(RecognitionBuilder):
+    """Reads folders such as `001.ALI_HD`. The folder names the person: some file names disagree with it."""
+
+    DESCRIPTION = "28,412 ear crops of 164 people. Those whose number divides by 8 are the validation split."
+    TERMS = "Reported as CC BY-NC 3.0."
+    CITATION = """@article{hoang2019earvn,
+  title={EarVN1.0: A new large-scale ear images dataset in the wild},
+  author={Hoang, Vinh Truong},
+  journal={Data in Brief},
+  year={2019}
+}"""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(cropped=True, **kwargs)
+
+    def _recipes(self) -> dict[str, list[Recipe]]:
+        splits: dict[str, list[Recipe]] = {"train": [], "validation": []}
+        for photo, match in self._photos_like(r"(\d+)\.[^/]*/[^/]+", "001.NAME/ANY.jpg"):
+            split = "train" if int(match[1]) % 8 else "validation"
+            splits[split].append(self._recipe(photo, Identity(match[1])))
+        return splits
