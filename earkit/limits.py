@@ -15,5 +15,5 @@ FILTER_SIGNATURES = {"context": "serving_default", "paper": "detect_paper", "thr
 class Thresholds:
     """The operating point: the lowest score that the `context` and the `threshold` filter keep."""
 
-    context: float = 0.7
+    context: float = 0.75
     ear: float = 0.8

@@ -71,9 +71,10 @@ def filter_ears(candidates: Candidates, photo_size: tf.Tensor, mode: str, thresh
     elif mode == "threshold":
         kept = scores >= threshold
     elif mode == "context":
-        close_up = tf.reduce_max(boxes.sizes(ears.boxes), axis=1) >= _CLOSE_UP_SHARE * tf.reduce_min(photo_size)
+        close_up = is_close_up(ears.boxes, photo_size)
         near = scores * pan_ear_scores
-        scores = tf.where(close_up, tf.sqrt(near), (near * head_scores) ** (1 / 3))
+        # An ear that fills the photo is unmistakable, so without a head it has to score close to 1.
+        scores = tf.maximum((near * head_scores) ** (1 / 3), tf.cast(close_up, tf.float32) * near**2)
         own_pan_ear = tf.transpose(_first_in_each_column(tf.transpose(in_pan_ear)))
         kept = _first_in_some_column(own_pan_ear & (scores >= threshold)[:, None])
         # A head that is only a guess is not worth reporting.
@@ -83,6 +84,10 @@ def filter_ears(candidates: Candidates, photo_size: tf.Tensor, mode: str, thresh
     order = tf.argsort(scores, direction="DESCENDING", stable=True)
     order = tf.boolean_mask(order, tf.gather(kept, order))
     return Ears(*(tf.gather(field, order) for field in (ears.boxes, scores, head_boxes, pan_ear_boxes)))
+
+
+def is_close_up(ears: tf.Tensor, photo_size: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_max(boxes.sizes(ears), axis=1) >= _CLOSE_UP_SHARE * tf.reduce_min(photo_size)
 
 
 def _best_holder(inside: tf.Tensor, outer: Candidates) -> tuple[tf.Tensor, tf.Tensor]:

@@ -1,7 +1,8 @@
 """Where in a photo the network looks, and how closely.
 
 The first look takes in the whole photo, shrunk. Heads are large and easy to find, so where one is too small for its
-ears to be judged, a second look zooms in on it. A portrait costs one pass, and a crowd what it needs.
+ears to be judged, a closer look zooms in on it. Last, each doubtful ear is looked at again in a mirror. A clear
+portrait costs one pass, and a crowd what it needs.
 """
 
 from collections.abc import Callable
@@ -10,13 +11,14 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from earkit.detection import boxes
-from earkit.detection.filter import NMS_IOU, Candidates
+from earkit.detection.filter import NMS_IOU, Candidates, is_close_up
 from earkit.detection.regions import Region
 from earkit.limits import MAX_EARS
 from earkit.resampling import resample, size_of
 
 Network = Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor]]
 
+_ROUNDS = 4
 _SIDE_MULTIPLE = 32
 _MAX_VIEW_SIDE = 4096
 _FIRST_VIEW_PIXELS = 384 * 288
@@ -30,21 +32,23 @@ _JUDGED_HEAD_SIDE = 90.0
 _CLOSER_HEAD_SIDE = 128.0
 _CLOSER_VIEW_SIDE = 224.0
 _CLOSER_HEAD_SCORE = 0.3
+_DOUBTFUL_EAR_SCORES = (0.2, 0.98)
+_CLOSER_EAR_LENGTH = 64.0
 _MIN_CANDIDATE_SCORE = 0.02
 _VOTER_IOU = 0.6
 _ANY_CANDIDATES = Candidates(tf.TensorShape([None, 4]), tf.TensorShape([None]), tf.TensorShape([None]))
 
 
 class _Looks(NamedTuple):
-    """Windows `[n, 4]` of the photo, the scale `[n]` to see each at, and the head `[n, 4]` it is about, or zeros."""
+    """Windows `[n, 4]` of the photo, the scale `[n]` to see each at, and the box `[n, 4]` it is about, or zeros."""
 
     windows: tf.Tensor
     scales: tf.Tensor
-    heads: tf.Tensor
+    subjects: tf.Tensor
 
 
 def search(network: Network, pixels: tf.Tensor) -> tuple[Candidates, tf.Tensor]:
-    """The candidates of all regions, and whether there were more small heads than closer looks allowed.
+    """The candidates of all regions, and whether there were more closer looks to take than the limit allows.
 
     Args:
         network: a `Detector.candidates`.
@@ -58,17 +62,21 @@ def search(network: Network, pixels: tf.Tensor) -> tuple[Candidates, tf.Tensor]:
         return _Looks(*(field[: tf.cast(wanted, tf.int32)] for field in look))
 
     # All rounds are turns of one loop, so that the graph holds the network once and loads faster.
-    def take_round(number: tf.Tensor, found: Candidates, _: tf.Tensor) -> tuple[tf.Tensor, Candidates, tf.Tensor]:
+    def take_round(number: tf.Tensor, found: Candidates, unfinished: tf.Tensor) -> tuple[tf.Tensor, ...]:
         plans = [
             lambda: at_whole(1.0, True),
             lambda: at_whole(_FINER_ZOOM, ~_has_subject(found, scale) & (scale < 0.75)),
             lambda: _at_small_heads(found, whole, scale),
+            lambda: _at_doubtful_ears(found, whole),
         ]
-        looks = tf.switch_case(number, plans)
+        looks, confirming = tf.switch_case(number, plans), number == _ROUNDS - 1
 
         def take_look(index: tf.Tensor, known: Candidates) -> tuple[tf.Tensor, Candidates]:
-            seen = _look(network, pixels, looks.windows[index], looks.scales[index])
-            return index + 1, _merge(known, seen, looks.heads[index])
+            seen = _look(network, pixels, looks.windows[index], looks.scales[index], mirrored=confirming)
+            subject = looks.subjects[index]
+            return index + 1, tf.cond(
+                confirming, lambda: _confirm(known, seen, subject), lambda: _merge(known, seen, subject)
+            )
 
         count = tf.size(looks.scales)
         _, more = tf.while_loop(
@@ -78,21 +86,41 @@ def search(network: Network, pixels: tf.Tensor) -> tuple[Candidates, tf.Tensor]:
             (tf.TensorShape([]), _ANY_CANDIDATES),
             parallel_iterations=1,
         )
-        return number + 1, more, count > MAX_EARS
+        return number + 1, more, unfinished | (count > MAX_EARS)
 
     nothing = Candidates(tf.zeros([0, 4]), tf.zeros([0]), tf.zeros([0], tf.int32))
     shapes = (tf.TensorShape([]), _ANY_CANDIDATES, tf.TensorShape([]))
-    return tf.while_loop(lambda number, *_: number < 3, take_round, (0, nothing, False), shapes)[1:]
+    return tf.while_loop(lambda number, *_: number < _ROUNDS, take_round, (0, nothing, False), shapes)[1:]
 
 
 def _at_small_heads(found: Candidates, whole: tf.Tensor, scale: tf.Tensor) -> _Looks:
     heads = found.best(Region.HEAD, tf.size(found.scores))
     small = heads.where((heads.scores >= _CLOSER_HEAD_SCORE) & (_sides(heads) * scale < _JUDGED_HEAD_SIDE))
-    scales = _CLOSER_HEAD_SIDE / _sides(small)
+    return _around(small.boxes, _CLOSER_HEAD_SIDE / _sides(small), whole)
+
+
+def _at_doubtful_ears(found: Candidates, whole: tf.Tensor) -> _Looks:
+    ears = found.best(Region.EAR, tf.size(found.scores))
+    low, high = _DOUBTFUL_EAR_SCORES
+    doubtful = ears.where((ears.scores >= low) & (ears.scores < high) & ~is_close_up(ears.boxes, whole[2:]))
+    return _around(doubtful.boxes, _CLOSER_EAR_LENGTH / tf.reduce_max(boxes.sizes(doubtful.boxes), axis=1), whole)
+
+
+def _around(subjects: tf.Tensor, scales: tf.Tensor, whole: tf.Tensor) -> _Looks:
     # Slid back into the photo and not cut, so that closer views all have one shape.
     sizes = tf.minimum(_CLOSER_VIEW_SIDE / scales[:, None], whole[2:])
-    corners = tf.clip_by_value(boxes.centres(small.boxes) - sizes / 2, 0, whole[2:] - sizes)
-    return _Looks(tf.concat([corners, corners + sizes], axis=1), scales, small.boxes)
+    corners = tf.clip_by_value(boxes.centres(subjects) - sizes / 2, 0, whole[2:] - sizes)
+    return _Looks(tf.concat([corners, corners + sizes], axis=1), scales, subjects)
+
+
+def _confirm(known: Candidates, seen: Candidates, ear: tf.Tensor) -> Candidates:
+    """An ear scores no more than it does on second sight. A chance likeness seldom survives a mirror and a zoom."""
+
+    def is_that_ear(candidates: Candidates, min_iou: float) -> tf.Tensor:
+        return (candidates.regions == int(Region.EAR)) & (boxes.iou(candidates.boxes, ear[None])[:, 0] > min_iou)
+
+    second = tf.maximum(tf.reduce_max(seen.where(is_that_ear(seen, 0.5)).scores), 0)
+    return known._replace(scores=tf.where(is_that_ear(known, NMS_IOU), tf.minimum(known.scores, second), known.scores))
 
 
 def _merge(known: Candidates, seen: Candidates, head: tf.Tensor) -> Candidates:
@@ -107,7 +135,7 @@ def _merge(known: Candidates, seen: Candidates, head: tf.Tensor) -> Candidates:
     return _join([known.where(~on_head(known)), seen.where(on_head(seen) | (boxes.areas(head) == 0))])
 
 
-def _look(network: Network, pixels: tf.Tensor, window: tf.Tensor, scale: tf.Tensor) -> Candidates:
+def _look(network: Network, pixels: tf.Tensor, window: tf.Tensor, scale: tf.Tensor, mirrored: tf.Tensor) -> Candidates:
     """Candidates in one window, seen at about this scale, in the photo's coordinates."""
     # Stretching a little to the network's stride costs less than padding to it.
     steps = tf.round(boxes.sizes(window) * scale / _SIDE_MULTIPLE)
@@ -115,7 +143,9 @@ def _look(network: Network, pixels: tf.Tensor, window: tf.Tensor, scale: tf.Tens
     start = tf.floor(window[:2])
     end = tf.minimum(tf.math.ceil(window[2:]), tf.cast(size_of(pixels), tf.float32))
     view = resample(pixels, tf.cast(tf.concat([start, end], axis=0), tf.int32), tf.cast(view_size, tf.int32))
-    found, scores = network(view)
+    found, scores = network(tf.cond(mirrored, lambda: tf.reverse(view, [1]), lambda: view))
+    x0, y0, x1, y1 = tf.unstack(found, axis=-1)
+    found = tf.where(mirrored, tf.stack([view_size[0] - x1, y0, view_size[0] - x0, y1], axis=-1), found)
     found = found * tf.tile((end - start) / view_size, [2]) + tf.tile(start, [2])
     found = tf.clip_by_value(found, tf.tile(start, [2]), tf.tile(end, [2]))
     return _join([_vote(found[region], scores[region], region) for region in Region])
