@@ -2,6 +2,7 @@
 
 import collections
 import csv
+import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
@@ -92,7 +93,7 @@ def _identity(row: dict[str, str]) -> Identity:
 
 
 def _number(row: dict[str, str], column: str) -> int:
-    text = row.get(column, "").lower()
+    text = re.sub(r"[.,]0+$", "", row.get(column, "").lower())
     if text not in _NUMBERS and not (text.isdecimal() and len(text) < 10):
         raise EarkitError(f"expected a whole number as {column}, got {text!r}")
     return _NUMBERS[text] if text in _NUMBERS else int(text)

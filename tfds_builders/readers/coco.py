@@ -25,7 +25,7 @@ def read_coco(source: Source, photos: PhotoIndex, files: list[str] | None = None
 
 
 def _add_file(labels: LabelSet, content: dict[str, Any], file: str, photos: PhotoIndex) -> None:
-    classes = {str(category["id"]): category["name"] for category in content["categories"]}
+    classes = {str(category["id"]): str(category["name"]) for category in content["categories"]}
     labels.classes.update(classes.values())
     by_id = {}
     for image in content["images"]:

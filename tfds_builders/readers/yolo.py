@@ -32,6 +32,9 @@ def read_yolo(source: Source, photos: PhotoIndex) -> LabelSet:
             entry.boxes = [_read_line(line, names, f"{file}, line {number}") for number, line in rows]
         except EarkitError as error:
             entry.problem = str(error)
+    if not names and any(name != "ear" for entry in labels.photos.values() for name, _ in entry.boxes):
+        # Then class 0 need not be the ear either.
+        raise EarkitError(f"{source.path}: the labels have several classes; name them in classes.txt or data.yaml")
     if labels.photos:
         labels.classes.update((names or {0: "ear"}).values())
         labels.photos = {photo: labels.photos.get(photo, PhotoLabels()) for photo in source.photos()}
@@ -45,11 +48,10 @@ def _read_line(line: str, names: dict[int, str], place: str) -> tuple[str, Box]:
         class_id, x, y, width, height = map(float, fields if len(fields) == 5 else line.split(","))
     except ValueError:
         raise EarkitError(f"{place}: expected `class x_centre y_centre width height`, got {line[:60]!r}") from None
-    if not names and class_id != 0:
-        raise EarkitError(f"{place}: class {class_id:g} has no name; list the classes in classes.txt or data.yaml")
     if names and class_id not in names:
         raise EarkitError(f"{place}: expected one of the classes {sorted(names)}, got {class_id:g}")
-    return names.get(int(class_id), "ear"), (x - width / 2, y - height / 2, x + width / 2, y + height / 2)
+    name = names[int(class_id)] if names else "ear" if class_id == 0 else "unnamed"
+    return name, (x - width / 2, y - height / 2, x + width / 2, y + height / 2)
 
 
 def _class_names(source: Source) -> dict[int, str]:
