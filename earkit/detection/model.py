@@ -61,7 +61,7 @@ class Detector(maskrcnn_model.MaskRCNNModel):
 
     @classmethod
     def load(cls, file: Path) -> Self:
-        detector = cls(DetectorConfig(**weights.read_config(file)))
+        detector = cls(weights.read_config(file, DetectorConfig))
         weights.load_weights(detector, file)
         return detector
 

@@ -1,6 +1,7 @@
 """The detector as the training loop sees it."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
@@ -11,11 +12,10 @@ from earkit.images import read_image
 from earkit.limits import Thresholds
 from earkit.serving.graph import photo_detector
 from earkit.training.datasets import Dataset
+from earkit.training.weights import save_weights
 
 
 class DetectionTask:
-    kind = "detector"
-
     def __init__(
         self, model: Detector, training: Sequence[Dataset], validation: Sequence[Dataset], size: int, batch_size: int
     ) -> None:
@@ -30,6 +30,9 @@ class DetectionTask:
 
     def losses(self, batch: dict[str, Any]) -> dict[str, tf.Tensor]:
         return losses.detection_losses(self.model, batch)
+
+    def save(self, run_dir: Path) -> None:
+        save_weights(self.model, run_dir / "detector.safetensors")
 
     def validate(self) -> dict[str, Mapping[str, float | None]]:
         def outcome(example: dict[str, Any]) -> metrics.Outcome:

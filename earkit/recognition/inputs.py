@@ -11,7 +11,7 @@ from earkit.training.datasets import Dataset, endless_mix
 from earkit.training.photometric import log_uniform, occlude, vary_appearance
 
 # How far each edge of the box strays, as a share of the ear's size.
-_EDGE_JITTER = 0.06
+_EDGE_JITTER = 0.05
 
 
 def subjects_of(dataset: Dataset) -> list[bytes]:
@@ -64,6 +64,6 @@ def vary_ear(jpeg: bytes, input_height: int, random: np.random.Generator) -> np.
     warp = cv2.getPerspectiveTransform((corners - 0.5).astype(np.float32), (frame - 0.5).astype(np.float32))
     warped = cv2.warpPerspective(source, warp, size.tolist(), borderMode=cv2.BORDER_REPLICATE)
     pixels = cv2.cvtColor(warped, cv2.COLOR_BGR2RGB)
-    if random.random() < 0.3:
+    if random.random() < 0.2:
         occlude(pixels, np.array([0, 0, *size]), random)
     return vary_appearance(pixels, random)

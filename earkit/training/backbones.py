@@ -60,7 +60,7 @@ BACKBONES = {
 }
 
 
-def build_backbone(name: str) -> tf_keras.Model:
+def build_backbone(name: str, levels: str = "345") -> tf_keras.Model:
     """A network from normalised pixels of any size to feature maps by level, `"3"` (stride 8) to `"5"` (stride 32)."""
     if name not in BACKBONES:
         raise EarkitError(f"expected a backbone out of {', '.join(BACKBONES)}, got {name!r}")
@@ -69,7 +69,7 @@ def build_backbone(name: str) -> tf_keras.Model:
         norm_momentum=NORM_MOMENTUM,
         norm_epsilon=NORM_EPSILON,
     )
-    return tf_keras.Model(whole.input, {level: whole.output[level] for level in "345"}, name=name)
+    return tf_keras.Model(whole.input, {level: whole.output[level] for level in levels}, name=name)
 
 
 def normalise(pixels: tf.Tensor) -> tf.Tensor:

@@ -4,11 +4,13 @@ import contextlib
 import dataclasses
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import tensorflow as tf
 import tensorflow_datasets as tfds
+import tqdm
 
 import tfds_builders
 from earkit.errors import EarkitError
@@ -31,6 +33,11 @@ class Dataset:
     def name(self) -> str:
         return f"{self.builder.source.path.resolve().stem}/{self.split}"
 
+    @property
+    def task(self) -> str:
+        """The model that this dataset is for."""
+        return "embedder" if "subject" in self.builder.info.features else "detector"
+
     def __len__(self) -> int:
         return self.builder.info.splits[self.split].num_examples
 
@@ -43,13 +50,17 @@ class Dataset:
             read_config=tfds.ReadConfig(shuffle_seed=shuffle_seed, enable_ordering_guard=False, try_autocache=False),
         )
 
+    def with_progress(self) -> Iterable[dict[str, Any]]:
+        """The examples in order, as NumPy values, under a progress bar."""
+        return tqdm.tqdm(self.examples().as_numpy_iterator(), self.name, len(self), leave=False, disable=None)
+
 
 def open_dataset(spec: str, default_split: str, data_root: str = ".", data_dir: str | None = None) -> Dataset:
     """Builds the dataset unless this very source has been built before, and reports what it had to leave out.
 
     Args:
         spec: the value of a dataset flag.
-        default_split: used if the spec names none and the dataset has more than one.
+        default_split: used if the spec names none. Except for `train`, it gives way to a dataset's only split.
         data_root: the folder that a relative source starts from.
         data_dir: where TFDS keeps prepared datasets.
     """
@@ -73,7 +84,10 @@ def open_dataset(spec: str, default_split: str, data_root: str = ".", data_dir: 
         builder.download_and_prepare()
     _report_problems(builder)
     splits = list(builder.info.splits)
-    dataset = Dataset(builder, split or (splits[0] if len(splits) == 1 else default_split), float(weight))
+    # Nobody should come to train on a test split by default.
+    if len(splits) == 1 and default_split != "train":
+        default_split = splits[0]
+    dataset = Dataset(builder, split or default_split, float(weight))
     with contextlib.suppress(KeyError, ValueError, AssertionError):
         if len(dataset):
             return dataset

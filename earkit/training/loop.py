@@ -16,7 +16,6 @@ from official.modeling.optimization import legacy_adamw
 
 from earkit import quiet
 from earkit.errors import EarkitError
-from earkit.training.weights import save_weights
 
 _CHECKPOINT_SECONDS = 60
 _LOG_STEPS = 50
@@ -25,7 +24,6 @@ _LOG_STEPS = 50
 class Task(Protocol):
     """What the loop needs to know of a model."""
 
-    kind: str
     model: tf_keras.Model
 
     def batches(self, seed: int) -> tf.data.Dataset:
@@ -36,6 +34,9 @@ class Task(Protocol):
 
     def validate(self) -> dict[str, Mapping[str, float | None]]:
         """Scores by the name of the validation set."""
+
+    def save(self, run_dir: Path) -> None:
+        """Writes the weight file."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -99,7 +100,7 @@ def train(task: Task, schedule: Schedule, run_dir: Path) -> None:
             validating = step % schedule.validate_every == 0 or last
             if validating or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
                 # Weights first: a run whose last checkpoint exists is then sure to have its last weights.
-                save_weights(task.model, run_dir / f"{task.kind}.safetensors")
+                task.save(run_dir)
                 checkpoints.save(step)
                 saved_at = time.monotonic()
             if validating:

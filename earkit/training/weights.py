@@ -1,9 +1,10 @@
 """Weight files: one safetensors file per model, with the config that rebuilds it in the header."""
 
 import dataclasses
+import hashlib
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import safetensors
@@ -12,6 +13,8 @@ import tensorflow as tf
 import tf_keras
 
 from earkit.errors import EarkitError
+
+Config = TypeVar("Config")
 
 FORMAT_VERSION = 1
 PRETRAINED = Path(__file__).parents[1] / "pretrained"
@@ -26,29 +29,42 @@ def weights_file(location: str, kind: str) -> Path:
     return path
 
 
-def save_weights(model: tf_keras.Model, path: Path) -> None:
+def save_weights(model: tf_keras.Model, path: Path, **extras: Any) -> None:
     """Replaces the file whole. Kernels are stored as float16, which halves it; small tensors stay exact."""
     tensors = {
         name: variable.numpy().astype(np.float16 if variable.shape.rank > 1 else np.float32)
         for name, variable in _named_variables(model).items()
     }
-    header = {"format_version": str(FORMAT_VERSION), "config": json.dumps(dataclasses.asdict(model.config))}
+    entries = {"format_version": FORMAT_VERSION, "config": dataclasses.asdict(model.config), **extras}
+    header = {key: json.dumps(value) for key, value in entries.items()}
     partial = path.with_suffix(".partial")
     partial.write_bytes(safetensors.numpy.save(tensors, header))
     partial.replace(path)
 
 
-def read_config(path: Path) -> dict[str, Any]:
+def read_header(path: Path) -> dict[str, Any]:
+    """The `config`, and whatever else was saved with the weights."""
     try:
         with safetensors.safe_open(path, "np") as file:
             header = file.metadata() or {}
     except safetensors.SafetensorError as error:
         raise EarkitError(f"{path}: expected a weight file written by earkit.train: {error}") from None
-    if header.get("format_version") != str(FORMAT_VERSION):
-        raise EarkitError(
-            f"{path}: expected earkit's weight format {FORMAT_VERSION}, got {header.get('format_version')}"
-        )
-    return json.loads(header["config"])
+    if (version := header.get("format_version")) != str(FORMAT_VERSION):
+        raise EarkitError(f"{path}: expected earkit's weight format {FORMAT_VERSION}, got {version}")
+    return {key: json.loads(value) for key, value in header.items()}
+
+
+def fingerprint(path: Path) -> str:
+    """The same for two files if, and only if, they hold the same weights."""
+    tensors = safetensors.numpy.load_file(path)
+    return hashlib.sha256(b"".join(tensors[name].tobytes() for name in sorted(tensors))).hexdigest()[:32]
+
+
+def read_config(path: Path, config_type: type[Config]) -> Config:
+    try:
+        return config_type(**read_header(path)["config"])
+    except TypeError:
+        raise EarkitError(f"{path}: expected weights with a {config_type.__name__}, found another model's") from None
 
 
 def load_weights(model: tf_keras.Model, path: Path) -> None:
