@@ -6,16 +6,30 @@ from typing import TYPE_CHECKING, Any
 from earkit.errors import EarkitError, ImageError
 
 if TYPE_CHECKING:
-    from earkit.model import Model, detect, load
-    from earkit.results import Ear, Result
+    from earkit.model import Model, detect, embed, load, verify
+    from earkit.recognition.gallery import Gallery
+    from earkit.results import Ear, Result, Verification
 
 __version__ = "0.1.0"
-__all__ = ["Ear", "EarkitError", "ImageError", "Model", "Result", "detect", "load"]
+__all__ = [
+    "Ear",
+    "EarkitError",
+    "Gallery",
+    "ImageError",
+    "Model",
+    "Result",
+    "Verification",
+    "detect",
+    "embed",
+    "load",
+    "verify",
+]
 
 # Imported on first use, so that `earkit --help` answers at once.
 _MODULES = {
-    **dict.fromkeys(["Model", "detect", "load"], "earkit.model"),
-    **dict.fromkeys(["Ear", "Result"], "earkit.results"),
+    **dict.fromkeys(["Model", "detect", "embed", "load", "verify"], "earkit.model"),
+    **dict.fromkeys(["Ear", "Result", "Verification"], "earkit.results"),
+    "Gallery": "earkit.recognition.gallery",
 }
 
 

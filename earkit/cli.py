@@ -1,36 +1,77 @@
 """The `earkit` command's arguments. Nothing heavy is imported until they have been parsed."""
 
 import argparse
+import contextlib
 import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import earkit
 from earkit.errors import EarkitError
 from earkit.limits import FILTER_SIGNATURES
 
 
+def _similarity(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if -1 <= float(text) <= 1:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"expected a similarity from -1 to 1, got {text!r}")
+
+
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "paths": {"nargs": "+", "metavar": "PATH", "help": "a photo, or a folder to search for photos"},
+    "--model": {"metavar": "DIR", "help": "an exported model (default: the shipped one)"},
+    "--filter": {
+        "choices": list(FILTER_SIGNATURES),
+        "default": "context",
+        "help": "how to decide what is an ear: by its context (default), by the paper's Algorithm 1, or by its score",
+    },
+    "--draw": {"type": Path, "metavar": "DIR", "help": "write each photo with its boxes here"},
+    "--crops": {"type": Path, "metavar": "DIR", "help": "write each ear here"},
+    "--cropped": {"action": "store_true", "help": "each image already is one ear"},
+    "--gallery": {"required": True, "metavar": "FILE", "help": "the gallery's file"},
+    "--threshold": {"type": _similarity, "help": "the similarity needed (default: the model's own)"},
+}
+
+
+class _VerbParser(argparse.ArgumentParser):
+    """Lets options stand between the other arguments, as in `gallery remove --gallery FILE NAME`."""
+
+    _mixing = False
+
+    def parse_known_args(self, *arguments: Any, **options: Any) -> Any:
+        # The mixed parse calls the plain one.
+        if self._mixing:
+            return super().parse_known_args(*arguments, **options)
+        self._mixing = True
+        return self.parse_known_intermixed_args(*arguments, **options)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="earkit", description="Ear biometrics. Results are printed as JSON Lines.")
     parser.add_argument("--version", action="version", version=earkit.__version__)
-    verbs = parser.add_subparsers(dest="verb", required=True, metavar="VERB")
+    verbs = parser.add_subparsers(dest="verb", required=True, metavar="VERB", parser_class=_VerbParser)
 
-    def add_verb(name: str, summary: str) -> argparse.ArgumentParser:
+    def add_verb(name: str, summary: str, *options: str) -> argparse.ArgumentParser:
         verb = verbs.add_parser(name, help=summary, description=summary)
-        verb.add_argument("--model", metavar="DIR", help="an exported model (default: the shipped one)")
+        for option in (*options, "--model"):
+            verb.add_argument(option, **_OPTIONS[option])
         return verb
 
-    detect = add_verb("detect", "Find the ears in photos.")
-    detect.add_argument("paths", nargs="+", metavar="PATH", help="a photo, or a folder to search for photos")
-    detect.add_argument(
-        "--filter",
-        choices=list(FILTER_SIGNATURES),
-        default="context",
-        help="how to decide what is an ear: by its context (default), by the paper's Algorithm 1, or by its score",
-    )
-    detect.add_argument("--draw", type=Path, metavar="DIR", help="write each photo with its boxes here")
-    detect.add_argument("--crops", type=Path, metavar="DIR", help="write each ear here")
+    pictures = ("--draw", "--crops")
+    add_verb("detect", "Find the ears in photos.", "paths", "--filter", *pictures)
+    add_verb("embed", "Find the ears in photos, each with its embedding.", "paths", "--cropped", *pictures)
+    verify = add_verb("verify", "Tell whether two photos show the same person.", "--cropped", "--threshold")
+    verify.add_argument("first", metavar="A", help="a photo of one person")
+    verify.add_argument("second", metavar="B", help="another")
+    enroll = add_verb("enroll", "Add people to a gallery.", "paths", "--gallery", "--cropped")
+    enroll.add_argument("--name", help="the person in all the photos (default: each sub-folder is one person)")
+    add_verb("identify", "Name the ears in photos.", "paths", "--gallery", "--cropped", "--threshold", *pictures)
+    gallery = add_verb("gallery", "List the people in a gallery, or erase one.", "--gallery")
+    gallery.add_argument("action", choices=["list", "remove"])
+    gallery.add_argument("name", nargs="?", metavar="NAME")
     return parser
 
 

@@ -8,22 +8,79 @@ from typing import Any
 
 import tqdm
 
-from earkit.errors import ImageError
-from earkit.files import OutputFolder, find_images
+from earkit.errors import EarkitError, ImageError
+from earkit.files import OutputFolder, find_images, find_people
 from earkit.images import encode_image
 from earkit.model import load
+from earkit.recognition.gallery import Gallery, checked_name
+from earkit.results import Result
 
 Line = dict[str, Any]
 
 
 def detect(arguments: Namespace) -> bool:
     model = load(arguments.model)
+    return _print_results(arguments, lambda path: model.detect(path, arguments.filter))
+
+
+def embed(arguments: Namespace) -> bool:
+    model = load(arguments.model)
+    return _print_results(arguments, lambda path: model.embed(path, arguments.cropped))
+
+
+def verify(arguments: Namespace) -> bool:
+    model = load(arguments.model)
+
+    def line_for(first: str) -> Line:
+        return model.verify(first, arguments.second, arguments.cropped, arguments.threshold).to_dict()
+
+    return _print_lines([arguments.first], line_for)
+
+
+def enroll(arguments: Namespace) -> bool:
+    if arguments.name is None:
+        names = dict(find_people(arguments.paths))
+    else:
+        names = dict.fromkeys(find_images(arguments.paths), checked_name(arguments.name))
+
+    with Gallery(arguments.gallery, load(arguments.model)) as people:
+
+        def line_for(path: str) -> Line:
+            try:
+                name = checked_name(names[path])
+            except EarkitError as error:
+                raise ImageError(str(error), path) from None
+            return people.enroll(name, path, arguments.cropped)._asdict()
+
+        return _print_lines(names, line_for)
+
+
+def identify(arguments: Namespace) -> bool:
+    with Gallery(arguments.gallery, load(arguments.model), create=False) as people:
+        return _print_results(arguments, lambda path: people.identify(path, arguments.cropped, arguments.threshold))
+
+
+def gallery(arguments: Namespace) -> bool:
+    if arguments.action == "remove" and arguments.name is None:
+        raise EarkitError("expected the name of the person to remove")
+    with Gallery(arguments.gallery, create=False) as people:
+        if arguments.action == "remove":
+            print(json.dumps({"name": arguments.name, "removed": people.remove(arguments.name)}))
+            return True
+        for name, ears in people.list().items():
+            if arguments.name is None or name == checked_name(arguments.name):
+                print(json.dumps({"name": name, "ears": ears}))
+    return True
+
+
+def _print_results(arguments: Namespace, result_for: Callable[[str], Result]) -> bool:
+    """A line for each photo, with the pictures that `--draw` and `--crops` ask for."""
     folders = (arguments.draw, arguments.crops)
     images = list(find_images(arguments.paths, skipped=filter(None, folders)))
     drawings, crops = (OutputFolder(folder) if folder else None for folder in folders)
 
     def line_for(path: str) -> Line:
-        result = model.detect(path, arguments.filter)
+        result = result_for(path)
         line = result.to_dict()
         if drawings:
             line["drawing"] = drawings.write(path, ".jpg", encode_image(result.draw()))
@@ -51,4 +108,4 @@ def _print_lines(images: Iterable[str | ImageError], line_for: Callable[[str], L
     return all_read
 
 
-VERBS = {"detect": detect}
+VERBS = {verb.__name__: verb for verb in (detect, embed, verify, enroll, identify, gallery)}

@@ -1,10 +1,14 @@
 """Pictures of results."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
+
+from earkit.images import shrink
 
 if TYPE_CHECKING:
     from earkit.results import Ear
@@ -15,12 +19,11 @@ _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 def draw_ears(pixels: np.ndarray, ears: Sequence["Ear"], max_side: int | None = None) -> np.ndarray:
     """Draws on a copy of RGB pixels, shrunk to `max_side` if that is given."""
-    scale = min(1, max_side / max(pixels.shape)) if max_side else 1
-    size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
-    picture = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    picture = shrink(pixels, max_side) if max_side else pixels.copy()
+    scale = max(picture.shape) / max(pixels.shape)
     for ear in ears:
         # Lines follow the ear's size, so that they hide no small ear and show around a large one.
-        weight = float(np.clip((ear.box[3] - ear.box[1]) * scale / 70, 1, max(1, max(size) / 400)))
+        weight = float(np.clip((ear.box[3] - ear.box[1]) * scale / 70, 1, max(1, max(picture.shape) / 400)))
         for box, colour, thickness in (
             (ear.head, _HEAD_COLOUR, weight),
             (ear.pan_ear, _PAN_EAR_COLOUR, weight),
@@ -29,8 +32,16 @@ def draw_ears(pixels: np.ndarray, ears: Sequence["Ear"], max_side: int | None = 
             if box:
                 x0, y0, x1, y1 = (round(value * scale) for value in box)
                 cv2.rectangle(picture, (x0, y0), (x1, y1), colour, round(thickness))
-        _label(picture, f"{ear.score:.2f}", round(ear.box[0] * scale), round(ear.box[1] * scale), weight)
+        if caption := _caption(ear):
+            _label(picture, caption, round(ear.box[0] * scale), round(ear.box[1] * scale), weight)
     return picture
+
+
+def _caption(ear: "Ear") -> str:
+    if ear.candidates is not None:
+        # OpenCV's fonts have only ASCII.
+        return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", ear.name or "unknown"))
+    return "" if ear.score is None else f"{ear.score:.2f}"
 
 
 def _label(picture: np.ndarray, text: str, left: int, bottom: int, weight: float) -> None:

@@ -8,6 +8,7 @@ from earkit import entry
 from earkit.limits import Thresholds
 
 _DETECTOR = flags.DEFINE_string("detector", "shipped", "A training run's folder, its weight file, or `shipped`.")
+_EMBEDDER = flags.DEFINE_string("embedder", "shipped", "Likewise.")
 _EXPORT_DIR = flags.DEFINE_string("export_dir", None, "The model goes to its next numbered sub-folder.", required=True)
 _CONTEXT = flags.DEFINE_float("context_threshold", Thresholds.context, "The `context` filter's lowest score.", 0.01, 1)
 _EAR = flags.DEFINE_float("ear_threshold", Thresholds.ear, "The `threshold` filter's lowest score.", 0.01, 1)
@@ -17,8 +18,9 @@ def main() -> None:
     from earkit.serving.exporting import export
     from earkit.training.weights import weights_file
 
+    detector, embedder = weights_file(_DETECTOR.value, "detector"), weights_file(_EMBEDDER.value, "embedder")
     thresholds = Thresholds(_CONTEXT.value, _EAR.value)
-    print(export(weights_file(_DETECTOR.value, "detector"), thresholds, Path(_EXPORT_DIR.value).expanduser()))
+    print(export(detector, embedder, thresholds, Path(_EXPORT_DIR.value).expanduser()))
 
 
 if __name__ == "__main__":

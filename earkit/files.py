@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from earkit.errors import ImageError
+from earkit.errors import EarkitError, ImageError
 from earkit.images import is_image_file
 
 _MAX_STEM_BYTES = 200
@@ -21,6 +21,19 @@ def find_images(paths: Iterable[str], skipped: Iterable[Path] = ()) -> Iterator[
             yield path
 
 
+def find_people(folders: Iterable[str]) -> Iterator[tuple[str | ImageError, str]]:
+    """The photos below each folder, each with the name of the sub-folder that it is in."""
+    for folder in folders:
+        if not os.path.isdir(folder):
+            raise EarkitError(f"{folder}: expected a folder with one sub-folder per person, or else --name")
+        for image in find_images([folder]):
+            parts = Path(image).relative_to(folder).parts if isinstance(image, str) else ()
+            if len(parts) == 1:
+                yield ImageError("expected this photo in a person's sub-folder, or else --name", str(image)), ""
+            else:
+                yield image, parts[0] if parts else ""
+
+
 def _walk(folder: str, seen: set[Path]) -> Iterator[str | ImageError]:
     # Links may lead in a circle.
     seen.add(Path(folder).resolve())
@@ -33,7 +46,8 @@ def _walk(folder: str, seen: set[Path]) -> Iterator[str | ImageError]:
         if not os.path.isdir(entry):
             if is_image_file(entry.name):
                 yield entry.path
-        elif Path(entry).resolve() not in seen:
+        # Hidden folders hold thumbnails and deleted files.
+        elif not entry.name.startswith(".") and Path(entry).resolve() not in seen:
             yield from _walk(entry.path, seen)
 
 

@@ -67,6 +67,13 @@ def encode_image(pixels: np.ndarray, image_format: str = "JPEG") -> bytes:
     return encoded.getvalue()
 
 
+def shrink(pixels: np.ndarray, max_side: int) -> np.ndarray:
+    """A copy of RGB pixels that is at most `max_side` wide and high."""
+    photo = Image.fromarray(pixels)
+    photo.thumbnail((max_side, max_side))
+    return np.array(photo)
+
+
 def _checked_array(pixels: np.ndarray) -> np.ndarray:
     if pixels.dtype != np.uint8:
         raise ImageError(f"expected a uint8 array with values from 0 to 255, got {pixels.dtype}")

@@ -1,4 +1,4 @@
-"""The one result type."""
+"""The one result type of photos, and the answer of a comparison."""
 
 import collections
 import dataclasses
@@ -14,16 +14,44 @@ from earkit.images import encode_image
 Box = list[float]
 
 _NOTEBOOK_SIDE = 900
+# A head without a visible ear is somebody else in the photo from this share of the ear's owner's head area on.
+_COMPANY_SHARE = 0.3
+
+
+@dataclasses.dataclass(frozen=True)
+class Candidate:
+    """An enrolled person, and how similar an ear is to theirs."""
+
+    name: str
+    similarity: float
 
 
 @dataclasses.dataclass(frozen=True)
 class Ear:
-    """One ear. Boxes are `[x0, y0, x1, y1]` in pixels of the upright photo; `head` and `pan_ear` may be None."""
+    """One ear. Boxes are `[x0, y0, x1, y1]` in pixels of the upright photo; `head` and `pan_ear` may be None.
+
+    Attributes:
+        score: None for an image that was given as already cropped.
+        embedding: from `embed`; of length 1.
+        name: from `identify`; None for unknown.
+        candidates: from `identify`; the nearest people, best first.
+    """
 
     box: Box
-    score: float
+    score: float | None
     head: Box | None
     pan_ear: Box | None
+    embedding: np.ndarray | None = dataclasses.field(default=None, repr=False, compare=False)
+    name: str | None = None
+    candidates: list[Candidate] | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        fields: dict[str, Any] = {"box": self.box, "score": self.score, "head": self.head, "pan_ear": self.pan_ear}
+        if self.embedding is not None:
+            fields["embedding"] = self.embedding.astype(float).round(7).tolist()
+        if self.candidates is not None:
+            fields |= {"name": self.name, "candidates": [dataclasses.asdict(person) for person in self.candidates]}
+        return fields
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,6 +62,8 @@ class Result:
         image: the photo's path, if it came from one.
         truncated: the photo may hold more ears than the limits let the model report.
         pixels: the upright RGB photo.
+        heads: every head that the model is sure of, with an ear or without.
+        threshold: from `identify`; the similarity that a name needed.
     """
 
     image: str | None
@@ -42,11 +72,15 @@ class Result:
     ears: list[Ear]
     truncated: bool
     pixels: np.ndarray = dataclasses.field(repr=False, compare=False)
+    heads: list[Box] = dataclasses.field(default_factory=list, repr=False)
+    threshold: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The line that the command line prints."""
-        ears = [dataclasses.asdict(ear) for ear in self.ears]
-        line = {"image": self.image, "width": self.width, "height": self.height, "ears": ears}
+        line: dict[str, Any] = {"image": self.image, "width": self.width, "height": self.height}
+        line["ears"] = [ear.to_dict() for ear in self.ears]
+        if self.threshold is not None:
+            line["threshold"] = self.threshold
         return {**line, "truncated": True} if self.truncated else line
 
     def draw(self) -> np.ndarray:
@@ -62,16 +96,38 @@ class Result:
         """The one or two ears of the only person in view, the larger first.
 
         Raises:
-            ImageError: if there is no ear, or there are several people's.
+            ImageError: if there is no ear, or there are several people.
         """
         if not self.ears:
             raise ImageError("no ear was found", self.image)
         # Each ear without a head may be another person's, and a third ear on one head must be.
-        heads = collections.Counter(tuple(ear.head or ear.box) for ear in self.ears)
-        people = sum(math.ceil(count / 2) for count in heads.values())
+        owners = collections.Counter(tuple(ear.head or ear.box) for ear in self.ears)
+        people = sum(math.ceil(count / 2) for count in owners.values())
+        if own_head := self.ears[0].head:
+            company = [head for head in self.heads if _area(head) >= _COMPANY_SHARE * _area(own_head)]
+            people += sum(tuple(head) not in owners for head in company)
         if people > 1:
-            raise ImageError(f"the photo shows the ears of {people} people; expected one person", self.image)
-        return sorted(self.ears, key=lambda ear: -(ear.box[2] - ear.box[0]) * (ear.box[3] - ear.box[1]))
+            raise ImageError(f"the photo shows {people} people; expected one", self.image)
+        return sorted(self.ears, key=lambda ear: -_area(ear.box))
 
     def _repr_jpeg_(self) -> bytes:
         return encode_image(draw_ears(self.pixels, self.ears, _NOTEBOOK_SIDE))
+
+
+@dataclasses.dataclass(frozen=True)
+class Verification:
+    """Whether two ears are similar enough to be one person's. As a truth value, it is `same`."""
+
+    same: bool
+    similarity: float
+    threshold: float
+
+    def __bool__(self) -> bool:
+        return self.same
+
+    def to_dict(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+
+def _area(box: Box) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])

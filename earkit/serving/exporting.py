@@ -12,16 +12,30 @@ from tensorflow.python.framework.convert_to_constants import convert_variables_t
 
 from earkit import quiet
 from earkit.detection.model import Detector
+from earkit.errors import EarkitError
 from earkit.limits import Thresholds
+from earkit.recognition.model import Embedder
 from earkit.serving import graph
 from earkit.serving.runtime import DESCRIPTION_FILE, FORMAT_VERSION
+from earkit.training import weights
 
 
-def export(detector_file: Path, thresholds: Thresholds, base: Path) -> Path:
+def export(detector_file: Path, embedder_file: Path, thresholds: Thresholds, base: Path) -> Path:
     """Writes the next numbered version under `base`, whole or not at all, and returns its folder."""
-    network = _frozen(Detector.load(detector_file).candidates, tf.TensorSpec([None, None, 3]))
-    signatures = graph.signatures(network, thresholds)
-    description = {"format_version": FORMAT_VERSION, "thresholds": dataclasses.asdict(thresholds)}
+    detector, embedder = Detector.load(detector_file), Embedder.load(embedder_file)
+    calibration = weights.read_header(embedder_file).get("calibration")
+    if not calibration:
+        raise EarkitError(f"{embedder_file}: these weights have no thresholds yet; let their training run finish")
+    detect = graph.photo_detector(_frozen(detector.candidates, tf.TensorSpec([None, None, 3])), thresholds)
+    embed = _frozen(embedder.embed, tf.TensorSpec([1, *embedder.size[::-1], 3]))
+    signatures = graph.signatures(detect, graph.ear_embedder(embed, embedder.size))
+    description = {
+        "format_version": FORMAT_VERSION,
+        "detector_fingerprint": weights.fingerprint(detector_file),
+        "embedder_fingerprint": weights.fingerprint(embedder_file),
+        "thresholds": dataclasses.asdict(thresholds),
+        "calibration": calibration,
+    }
 
     base.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=base) as scratch:

@@ -5,19 +5,24 @@ from collections.abc import Callable
 import tensorflow as tf
 
 from earkit.detection.filter import filter_ears
+from earkit.detection.regions import Region
 from earkit.detection.search import Network, search
 from earkit.limits import FILTER_SIGNATURES, MAX_EARS, Thresholds
+from earkit.recognition.cutting import cut_ear
 from earkit.resampling import size_of
 from earkit.serving.decoding import decode_photo
 
 Outputs = dict[str, tf.Tensor]
+PhotoFunction = Callable[[tf.Tensor, tf.Tensor], Outputs]
 
+_SURE_HEAD_SCORE = 0.9
 _PHOTO = tf.TensorSpec([None, None, 3], tf.uint8)
+_PIXELS = tf.TensorSpec([None, None, None, 3], tf.uint8, "pixels")
 _IMAGE_BYTES = tf.TensorSpec([None], tf.string, "image_bytes")
 
 
-def photo_detector(network: Network, thresholds: Thresholds) -> Callable[[tf.Tensor, tf.Tensor], Outputs]:
-    """A function from one photo's pixels and the index of a filter mode to the outputs of `serving_default`."""
+def photo_detector(network: Network, thresholds: Thresholds) -> PhotoFunction:
+    """A function from one photo's pixels and the index of a filter mode to its ears and heads."""
     cuts = {"context": thresholds.context, "paper": 0.0, "threshold": thresholds.ear}
 
     @tf.function(input_signature=[_PHOTO, tf.TensorSpec([], tf.int32)], autograph=False)
@@ -26,8 +31,11 @@ def photo_detector(network: Network, thresholds: Thresholds) -> Callable[[tf.Ten
         size = tf.cast(size_of(pixels), tf.float32)
         filters = [lambda mode=mode: filter_ears(candidates, size, mode, cuts[mode]) for mode in FILTER_SIGNATURES]
         ears = tf.switch_case(mode_index, filters)
+        heads = candidates.best(Region.HEAD, MAX_EARS)
         return {
-            "ear_boxes": _padded(ears.boxes),
+            # Rounded as the library rounds them, so that it cuts out the same pixels as `recognize`.
+            "ear_boxes": _padded(tf.round(ears.boxes * 10) / 10),
+            "all_head_boxes": _padded(heads.where(heads.scores >= _SURE_HEAD_SCORE).boxes),
             "head_boxes": _padded(ears.heads),
             "pan_ear_boxes": _padded(ears.pan_ears),
             "ear_scores": _padded(ears.scores),
@@ -38,28 +46,55 @@ def photo_detector(network: Network, thresholds: Thresholds) -> Callable[[tf.Ten
     return detect
 
 
-def signatures(network: Network, thresholds: Thresholds) -> dict[str, Callable[..., Outputs]]:
-    """One signature on encoded bytes per filter mode, and `detect_pixels` for callers that decode for themselves."""
-    detect = photo_detector(network, thresholds)
-    modes = list(FILTER_SIGNATURES)
+def ear_embedder(network: Callable[[tf.Tensor], tf.Tensor], size: tuple[int, int]) -> PhotoFunction:
+    """A function from one photo's pixels and an ear's box to its `embedding`. `network` is an `Embedder.embed`."""
 
-    def from_bytes(mode: str) -> Callable[..., Outputs]:
-        def one(data: tf.Tensor) -> Outputs:
-            pixels, error = decode_photo(data)
-            return {**detect(pixels, modes.index(mode)), "error": error}
+    @tf.function(input_signature=[_PHOTO, tf.TensorSpec([4])], autograph=False)
+    def embed(pixels: tf.Tensor, box: tf.Tensor) -> Outputs:
+        return {"embedding": network(cut_ear(pixels, size, box)[None])[0]}
 
-        return tf.function(lambda image_bytes: _for_each(one, image_bytes), input_signature=[_IMAGE_BYTES])
+    return embed
 
-    @tf.function(
-        input_signature=[
-            tf.TensorSpec([None, None, None, 3], tf.uint8, "pixels"),
-            tf.TensorSpec([None], tf.int32, "filter_mode"),
-        ]
-    )
-    def detect_pixels(pixels: tf.Tensor, filter_mode: tf.Tensor) -> Outputs:
-        return _for_each(detect, pixels, filter_mode)
 
-    return {**{name: from_bytes(mode) for mode, name in FILTER_SIGNATURES.items()}, "detect_pixels": detect_pixels}
+def signatures(detect: PhotoFunction, embed: PhotoFunction) -> dict[str, Callable[..., Outputs]]:
+    """The signatures on encoded bytes, and two on pixels for callers that decode for themselves."""
+
+    def detect_as(mode: str) -> Callable[[tf.Tensor], Outputs]:
+        def served(pixels: tf.Tensor) -> Outputs:
+            found = detect(pixels, list(FILTER_SIGNATURES).index(mode))
+            return {name: output for name, output in found.items() if name != "all_head_boxes"}
+
+        return served
+
+    def recognize(pixels: tf.Tensor) -> Outputs:
+        found = detect_as("context")(pixels)
+        embeddings = _for_each(lambda box: embed(pixels, box), found["ear_boxes"][: found["num_ears"]])
+        return {**found, "embeddings": _padded(embeddings["embedding"])}
+
+    def embed_whole(pixels: tf.Tensor) -> Outputs:
+        return embed(pixels, tf.pad(tf.cast(size_of(pixels), tf.float32), [[2, 0]]))
+
+    modes = tf.TensorSpec([None], tf.int32, "filter_mode")
+    return {
+        **{name: _on_bytes(detect_as(mode)) for mode, name in FILTER_SIGNATURES.items()},
+        "recognize": _on_bytes(recognize),
+        "embed": _on_bytes(embed_whole),
+        "detect_pixels": tf.function(
+            lambda pixels, filter_mode: _for_each(detect, pixels, filter_mode), [_PIXELS, modes]
+        ),
+        "embed_pixels": tf.function(lambda pixels: _for_each(embed_whole, pixels), [_PIXELS]),
+    }
+
+
+def _on_bytes(function: Callable[[tf.Tensor], Outputs]) -> Callable[[tf.Tensor], Outputs]:
+    """A signature that decodes each photo for `function`. Where there is an `error`, all other outputs are zeros."""
+
+    def one(data: tf.Tensor) -> Outputs:
+        pixels, error = decode_photo(data)
+        outputs = {name: tf.where(error == "", value, tf.zeros_like(value)) for name, value in function(pixels).items()}
+        return {**outputs, "error": error}
+
+    return tf.function(lambda image_bytes: _for_each(one, image_bytes), [_IMAGE_BYTES])
 
 
 def _for_each(function: Callable[..., Outputs], *batches: tf.Tensor) -> Outputs:
