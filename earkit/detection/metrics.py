@@ -11,6 +11,8 @@ from pycocotools import mask
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
+from earkit.results import Result
+
 MATCH_IOU = 0.5
 
 
@@ -20,6 +22,11 @@ class Outcome(NamedTuple):
     truth: np.ndarray
     boxes: np.ndarray
     scores: np.ndarray
+
+    @classmethod
+    def of(cls, truth: np.ndarray, result: Result) -> "Outcome":
+        boxes, scores = [ear.box for ear in result.ears], [ear.score for ear in result.ears]
+        return cls(truth, np.reshape(boxes, (-1, 4)), np.array(scores))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -108,7 +115,8 @@ def _as_coco(photos: list[tuple[np.ndarray, np.ndarray]]) -> COCO:
 
 
 def _xywh(boxes: np.ndarray) -> np.ndarray:
-    return np.concatenate([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]], axis=1, dtype=np.float64)
+    # pycocotools reads the raw buffer, whatever its order.
+    return np.ascontiguousarray(np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]]), np.float64)
 
 
 def _ratio(part: float, whole: float) -> float | None:
