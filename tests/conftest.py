@@ -18,3 +18,17 @@ def shared():
     if not (folder / "awkward").is_dir():
         pytest.skip("no real photos; set EARKIT_TEST_DATA")
     return folder
+
+
+@pytest.fixture
+def build(tmp_path):
+    """Writes files into a source folder and opens it as a dataset."""
+    from helpers import write_files
+
+    from earkit.training.datasets import open_dataset
+
+    def build(files, spec="ear_boxes", folder="source"):
+        source = write_files(tmp_path / folder, files)
+        return open_dataset(f"{spec},source={source}", "train", data_dir=str(tmp_path / "tfds"))
+
+    return build

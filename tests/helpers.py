@@ -67,3 +67,11 @@ def run_cli(*arguments):
 def run_module(module, *arguments, **options):
     command = [sys.executable, "-m", module, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+def examples(dataset):
+    return list(dataset.examples().as_numpy_iterator())
+
+
+def problems(dataset):
+    return "\n".join(dataset.builder.info.metadata["problems"])

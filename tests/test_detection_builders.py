@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import encode, noise, write_files
+from helpers import encode, examples, noise, problems, write_files
 
 from earkit import EarkitError
 from earkit.images import read_image
@@ -33,23 +33,6 @@ def voc(name="ear", box=EAR):
         f"<{edge}>{value}</{edge}>" for edge, value in zip(("xmin", "ymin", "xmax", "ymax"), box, strict=True)
     )
     return f"<annotation><object><name>{name}</name><bndbox>{edges}</bndbox></object></annotation>"
-
-
-@pytest.fixture
-def build(tmp_path):
-    def build(files, spec="ear_boxes", folder="source"):
-        source = write_files(tmp_path / folder, files)
-        return open_dataset(f"{spec},source={source}", "train", data_dir=str(tmp_path / "tfds"))
-
-    return build
-
-
-def examples(dataset):
-    return list(dataset.examples().as_numpy_iterator())
-
-
-def problems(dataset):
-    return "\n".join(dataset.builder.info.metadata["problems"])
 
 
 @pytest.mark.parametrize(
@@ -119,7 +102,6 @@ def test_a_zip_and_a_folder_mix_by_weight(build, tmp_path):
         ({"l.json": coco(), "a.jpg": b""}, "a.jpg: the file is empty"),
         ({"l.json": coco(file="c.jpg")}, "c.jpg, but there is no such photo"),
         ({"a.txt": "0 1 2"}, "a.txt, line 1: expected `class x_centre"),
-        ({"a.txt": f"1 {YOLO_EAR}"}, "class 1 has no name"),
         ({"a.xml": "<annotation>"}, "a.xml is not Pascal VOC XML"),
     ],
 )
@@ -139,6 +121,8 @@ def test_what_cannot_be_used_is_named_on_every_opening_and_the_rest_is_built(bui
         ({"a.jpg": PHOTO, "a.xml": voc(), "a.txt": ""}, "ear_boxes", "has yolo and voc labels"),
         ({"a.jpg": PHOTO, "a.xml": voc(box=[0, 0, 500, 500])}, "ear_boxes", "inside the 100x50 photo"),
         ({"a.jpg": PHOTO, "a.xml": voc()}, "ear_boxes,split=test", "expected a split with photos out of train"),
+        ({"a.jpg": PHOTO, "a.txt": f"1 {YOLO_EAR}"}, "ear_boxes", "name them in classes.txt"),
+        ({"test/a.jpg": PHOTO, "a.xml": voc()}, "ear_boxes", "out of test; got 'train'"),
         ({"a.jpg": PHOTO}, "awe_w", "expected the folders train, trainannot_rect"),
         ({"a.jpg": PHOTO}, "ears", "with a builder out of"),
     ],

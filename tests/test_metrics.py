@@ -44,3 +44,8 @@ def test_an_ear_is_matched_once_by_the_best_box():
 def test_ratios_of_nothing_are_undefined():
     scores = summarise([outcome([])])
     assert [scores[key] for key in ("precision", "recall", "f1", "mean_iou", "ap50")] == [None] * 5
+
+
+def test_the_memory_order_of_boxes_does_not_matter():
+    boxes = np.array([[0.0, 0, 10, 10], [20, 30, 40, 50]])
+    assert summarise([Outcome(np.asfortranarray(boxes), boxes, np.ones(2))])["tp"] == 2

@@ -32,5 +32,16 @@ def test_a_batch_of_bytes_gives_what_the_library_gives(signatures, mode, name):
     np.testing.assert_allclose(outputs["ear_boxes"], expected, atol=0.2)
 
 
+def test_recognize_and_embed_give_the_librarys_embeddings(signatures):
+    result = earkit.embed(HOPPER)
+    expected = np.zeros((2, MAX_EARS, len(result.ears[0].embedding)))
+    expected[0, :2] = [ear.embedding for ear in result.ears]
+    outputs = signatures["recognize"](image_bytes=tf.constant([HOPPER.read_bytes(), b""]))
+    np.testing.assert_allclose(outputs["embeddings"], expected, atol=1e-4)
+    outputs = signatures["embed"](image_bytes=tf.constant([encode(result.crop(result.ears[0])), b""]))
+    np.testing.assert_allclose(outputs["embedding"], expected[:, 0], atol=1e-4)
+    assert outputs["error"].numpy().tolist() == [b"", b"the file is empty"]
+
+
 def test_everything_shipped_fits_in_45_mb():
     assert sum(file.stat().st_size for file in PRETRAINED.rglob("*")) < 45e6

@@ -1,0 +1,158 @@
+import contextlib
+import copy
+import shutil
+import sqlite3
+import stat
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import ASTRONAUT, HOPPER, encode, noise, run_cli, write_files
+
+import earkit
+from earkit.images import read_image
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "people.db"
+
+
+def rows(path, query):
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        return database.execute(query).fetchall()
+
+
+def other_model(fail_after=None):
+    """The shipped model with its embeddings reversed, as other weights would scramble them."""
+    model, calls = copy.copy(earkit.load()), []
+    model.embedder_fingerprint = "other"
+
+    def embedding(result, ear):
+        calls.append(ear)
+        if len(calls) == fail_after:
+            raise KeyboardInterrupt
+        return earkit.load()._embedding(result, ear)[::-1]
+
+    model._embedding = embedding
+    return model
+
+
+def test_enrol_identify_list_and_remove_in_the_shell(path, tmp_path):
+    files = {"Grace/2020/a.jpg": HOPPER.read_bytes(), "Grace/wall.png": encode(noise(99, 99)), "loose.jpg": b""}
+    status, lines = run_cli("enroll", "--gallery", path, write_files(tmp_path / "people", files))
+    assert status == 1
+    assert [line.get("added") or line["error"][:20] for line in lines] == [
+        2,
+        "no ear was found",
+        "expected this photo ",
+    ]
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+    _, (known, stranger) = run_cli("identify", "--gallery", path, HOPPER, ASTRONAUT, "--draw", tmp_path / "drawn")
+    assert {ear["name"] for ear in known["ears"]} == {"Grace"}
+    assert {ear["name"] for ear in stranger["ears"]} == {None}
+    assert stranger["ears"][0]["candidates"][0]["name"] == "Grace"
+    assert run_cli("gallery", "list", "--gallery", path) == (0, [{"name": "Grace", "ears": 2}])
+    assert run_cli("gallery", "remove", "--gallery", path, "Grace") == (0, [{"name": "Grace", "removed": 2}])
+    assert run_cli("gallery", "remove", "--gallery", path, "Grace") == (2, [])
+    assert run_cli("identify", "--gallery", path, HOPPER)[1][0]["ears"][0]["candidates"] == []
+
+
+def test_the_same_photo_twice_changes_nothing(path):
+    gallery = earkit.Gallery(path)
+    gallery.enroll("Zoe\u0308'; DROP TABLE ears; --", HOPPER)
+    before = path.read_bytes()
+    assert gallery.enroll("Zo\u00eb'; DROP TABLE ears; --", read_image(HOPPER)).added == 0
+    with pytest.raises(earkit.ImageError, match="already enrolled as Zo"):
+        gallery.enroll("Eileen", HOPPER)
+    with pytest.raises(earkit.ImageError, match="shows 2 people"):
+        gallery.enroll("Twins", np.tile(read_image(HOPPER), (1, 2, 1)))
+    assert path.read_bytes() == before
+
+
+def test_removing_a_person_erases_their_bytes(path):
+    gallery = earkit.Gallery(path)
+    for seed in range(30):
+        gallery.enroll("Erase Me" if seed % 3 else "Keep", noise(40, 60, seed), cropped=True)
+    query = "SELECT embedding, image, digest FROM crops, ears, photos WHERE ear = ears.id AND photo = photos.id"
+    everyone = set(rows(path, query))
+    gallery.remove("Erase Me")
+    erased = everyone - set(rows(path, query))
+    content = b"".join(file.read_bytes() for file in path.parent.iterdir())
+    assert len(erased) == 20 and b"Erase Me" not in content
+    assert not any(blob[-32:] in content for row in erased for blob in row)
+
+
+def test_another_model_embeds_the_gallery_again_whole_or_not_at_all(path):
+    gallery = earkit.Gallery(path)
+    gallery.enroll("Grace", HOPPER)
+    gallery.enroll("Eileen", ASTRONAUT)
+    expected = gallery.identify(HOPPER).ears[0].candidates[0].similarity
+    before = path.read_bytes()
+    with pytest.raises(KeyboardInterrupt):
+        earkit.Gallery(path, other_model(fail_after=4)).identify(HOPPER)
+    assert path.read_bytes() == before
+    # The first gallery is still open, and must notice each change of model.
+    for opened in (earkit.Gallery(path, other_model()), gallery):
+        best = opened.identify(HOPPER).ears[0].candidates[0]
+        assert (best.name, best.similarity) == ("Grace", pytest.approx(expected, abs=0.02))
+
+
+def test_writers_at_once_lose_nothing(path):
+    def enrol(writer):
+        with earkit.Gallery(path) as gallery:
+            for photo in range(8):
+                gallery.enroll(f"person {writer}", noise(20, 30, 100 * writer + photo), cropped=True)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(enrol, range(4)))
+    assert earkit.Gallery(path).list() == {f"person {writer}": 8 for writer in range(4)}
+
+
+def test_a_kill_in_mid_enrolment_loses_nothing(path):
+    script = f"""
+import os, earkit
+gallery = earkit.Gallery({str(path)!r})
+gallery.enroll("Grace", {str(HOPPER)!r})
+gallery._file._database.execute("PRAGMA cache_size = 1")
+gallery._file._database.set_trace_callback(lambda statement: statement == "COMMIT" and os._exit(9))
+gallery.enroll("Eileen", {str(ASTRONAUT)!r})
+"""
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 9
+    assert earkit.Gallery(path).list() == {"Grace": 2}
+    assert rows(path, "PRAGMA integrity_check") == [("ok",)]
+
+
+def test_the_threshold_rises_with_the_gallery():
+    calibration = earkit.load().calibration
+    thresholds = [calibration.identify_threshold(people) for people in (1, 10, 100, 100_000)]
+    assert calibration.verify_threshold <= thresholds[0] < thresholds[1] < thresholds[2] < thresholds[3] < 1
+
+
+def test_a_gallery_of_format_1_opens_whole(path):
+    shutil.copy(Path(__file__).parent / "stored/gallery-1.db", path)
+    gallery = earkit.Gallery(path)
+    assert gallery.list() == {"Grace Hopper": 2}
+    assert gallery.identify(HOPPER).ears[0].name == "Grace Hopper"
+
+
+def test_other_files_are_refused_and_left_alone(path, capsys):
+    assert run_cli("identify", "--gallery", path, HOPPER) == (2, [])
+    assert "no such gallery" in capsys.readouterr().err and not path.exists()
+    rows(path, "CREATE TABLE accounts (id)")
+    for content, message in (
+        (path.read_bytes(), "another program's database"),
+        (HOPPER.read_bytes(), "not a database"),
+    ):
+        path.write_bytes(content)
+        with pytest.raises(earkit.EarkitError, match=message):
+            earkit.Gallery(path)
+        assert path.read_bytes() == content
+    path.unlink()
+    earkit.Gallery(path).close()
+    rows(path, "PRAGMA user_version = 99")
+    with pytest.raises(earkit.EarkitError, match="newer earkit"):
+        earkit.Gallery(path)

@@ -1,0 +1,89 @@
+import json
+
+import numpy as np
+import pytest
+from helpers import HOPPER, encode, examples, noise, problems
+
+import earkit
+from earkit.images import read_image
+
+CROP = encode(noise(20, 30))
+OWN = "ear_identities,cropped=yes"
+
+
+def column(dataset, key):
+    return [value.decode() if isinstance(value := example[key], bytes) else value for example in examples(dataset)]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"ann/1.png": CROP, "bo b/1.png": CROP},
+        {"all/train/ann/left/1.PNG": CROP, "all/train/bo b/1.png": CROP},
+        {"x/1.png": CROP, "x/2.png": CROP, "list.csv": "image,subject\nx/1.png,ann\nx/2.png,bo b\n"},
+        {
+            "1.png": CROP,
+            "2.png": CROP,
+            "L.CSV": '\ufeffOur ears\r\n\r\nPerson; File name\r\nann ;C:\\x\\1.JPG\r\n;\r\n"bo b";2',
+        },
+    ],
+)
+def test_folders_and_lists_give_the_same_people(build, files):
+    dataset = build(files, OWN)
+    assert (column(dataset, "subject"), problems(dataset)) == (["ann", "bo b"], "")
+
+
+def test_a_list_gives_what_else_it_knows_and_bad_rows_are_named(build):
+    rows = "image,subject,side,frame,occlusion\n1.png,ann,L,7,yes\n2.png,bob,up,,\n3.png,,,,\n9.png,cy,,,\n1.png,di,,,"
+    dataset = build({"1.png": CROP, "2.png": CROP, "3.png": CROP, "list.csv": rows}, OWN)
+    assert [column(dataset, key) for key in ("side", "frame", "occlusion")] == [["left"], [7], [1]]
+    for message in (
+        "line 3: expected the side",
+        "line 4: expected a subject",
+        "no such photo",
+        "already listed as ann",
+    ):
+        assert message in problems(dataset)
+
+
+def test_the_detector_cuts_the_ear_out_of_a_whole_photo(build):
+    dataset = build({"ann/1.jpg": HOPPER.read_bytes(), "bob/wall.png": CROP}, "ear_identities")
+    result = earkit.detect(HOPPER)
+    stored = read_image(examples(dataset)[0]["image"])
+    assert np.abs(stored.astype(int) - result.crop(result.ears_of_one_person()[0])).mean() < 3
+    assert problems(dataset) == "bob/wall.png: no ear was found"
+
+
+def test_earvn_takes_the_person_from_the_folder(build):
+    files = {"Images/001.A/002 (1).jpg": CROP, "Images/008.B/008 (1).jpg": CROP, "stray.jpg": CROP}
+    assert column(build(files, "earvn"), "subject") == ["001"]
+    validation = build({}, "earvn,split=validation")
+    assert column(validation, "subject") == ["008"] and "stray.jpg" in problems(validation)
+
+
+def test_ami_knows_that_back_is_the_other_ear(build):
+    files = {f"{person}_{pose}_ear.jpg": HOPPER.read_bytes() for person in ("028", "029") for pose in ("back", "left")}
+    assert column(build(files, "ami"), "side") == ["left", "right"]
+    assert column(build({}, "ami,split=validation"), "file_name") == ["029_left_ear.jpg"]
+
+
+def test_iitd_reads_the_raw_photos(build):
+    dataset = build(
+        {"raw/012_3.bmp": encode(read_image(HOPPER), "BMP"), "processed/221/012_3.bmp": CROP}, "iitd,split=validation"
+    )
+    assert (column(dataset, "subject"), column(dataset, "frame"), problems(dataset)) == (["012"], [3], "")
+
+
+def test_awe_reads_its_annotations_and_reports_a_missing_crop(build):
+    ears = {stem: {"file": f"{stem}.png", "d": "l", "overlap": 2} for stem in ("01", "05")}
+    annotations = json.dumps({"data": ears, "gender": "f", "ethnicity": 3})
+    dataset = build({"awe/034/01.png": CROP, "awe/034/annotations.json": annotations}, "awe,split=test")
+    values = [column(dataset, key)[0] for key in ("subject", "side", "occlusion", "gender", "ethnicity")]
+    assert values == ["034", "left", 2, "female", "South Asian"]
+    assert "034/05: listed, but there is no such photo" in problems(dataset)
+
+
+@pytest.mark.parametrize("builder", ["earvn", "ami", "iitd", "awe", "ear_identities"])
+def test_another_layout_says_what_was_expected(build, builder):
+    with pytest.raises(earkit.EarkitError, match=r"expected .*; found 1 files, such as photo\.png"):
+        build({"photo.png": CROP}, builder)
