@@ -4,6 +4,7 @@ import dataclasses
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import tensorflow as tf
 import tf_keras
 
@@ -11,6 +12,8 @@ from earkit.training import backbones, weights
 
 _COSINE_SCALE = 24.0
 _COSINE_MARGIN = 0.25
+# In mean variances. Whitening fully would blow up the directions that hold only noise.
+_WHITENING_FLOOR = 4.0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,8 +50,11 @@ class Embedder(tf_keras.Model):
                 layers.BatchNormalization(dtype="float32", **norm),
             ]
         )
+        self.whitening = layers.Dense(
+            config.dimensions, kernel_initializer="identity", trainable=False, dtype="float32"
+        )
         # Makes the variables.
-        self(tf.zeros([1, config.height, config.width, 3]))
+        self.embed(tf.zeros([1, config.height, config.width, 3]))
 
     @classmethod
     def load(cls, file: Path) -> Self:
@@ -60,9 +66,21 @@ class Embedder(tf_keras.Model):
         return self.neck(self.backbone(ears, training=training)["4"], training=training)
 
     def embed(self, ears: tf.Tensor) -> tf.Tensor:
-        """Embeddings of length 1. Each is the mean of an ear's and its mirror image's, so the side does not matter."""
+        """Embeddings of length 1."""
+        return tf.math.l2_normalize(self.whitening(self.embed_unwhitened(ears)), axis=1)
+
+    def embed_unwhitened(self, ears: tf.Tensor) -> tf.Tensor:
+        """The mean direction of each ear and its mirror image, so that the side does not matter."""
         features = tf.math.l2_normalize(self(tf.concat([ears, tf.reverse(ears, [2])], axis=0)), axis=1)
         return tf.math.l2_normalize(tf.add_n(tf.split(features, 2)), axis=1)
+
+    def fit_whitening(self, embeddings: np.ndarray, subjects: np.ndarray) -> None:
+        """Damps the directions in which one person's unwhitened embeddings differ: those of pose and light."""
+        _, person = np.unique(subjects, return_inverse=True)
+        means = np.array([embeddings[person == index].mean(axis=0) for index in range(person.max() + 1)])
+        variances, directions = np.linalg.eigh(np.cov(embeddings - means[person], rowvar=False))
+        kernel = directions / np.sqrt(variances / (variances.mean() + 1e-12) + _WHITENING_FLOOR)
+        self.whitening.set_weights([kernel, -embeddings.mean(axis=0) @ kernel])
 
 
 class Classifier(tf_keras.Model):

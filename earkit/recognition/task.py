@@ -1,7 +1,7 @@
 """The embedder as the training loop sees it."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +13,10 @@ from earkit.recognition.calibration import Calibration, calibrate
 from earkit.recognition.cutting import cut_ear
 from earkit.recognition.model import Classifier, Embedder
 from earkit.training import weights
-from earkit.training.datasets import Dataset
+from earkit.training.datasets import Dataset, endless_mix
 
 _MIN_VALIDATION_PEOPLE = 10
+_WHITENING_EARS = 4096
 
 
 class RecognitionTask:
@@ -53,28 +54,42 @@ class RecognitionTask:
 
     def validate(self) -> dict[str, Mapping[str, float | None]]:
         return {
-            dataset.name: protocols.compare_all(*self._embeddings(dataset)).summary() for dataset in self._validation
+            dataset.name: protocols.compare_all(*self._embeddings(self._embed, dataset.examples())).summary()
+            for dataset in self._validation
         }
 
     def save(self, run_dir: Path) -> None:
         weights.save_weights(self.model.embedder, run_dir / "embedder.safetensors")
 
     def save_calibrated(self, run_dir: Path) -> None:
-        """Measures the weights as they were saved and will be exported: rounded, and computing in float32."""
+        """Measures the weights as they will be exported: rounded, and computing in float32."""
+        self.save(run_dir)
         file = run_dir / "embedder.safetensors"
+        # A fine-tuned model keeps its whitening, which was fitted on more people than a user is likely to have.
+        if not self._inherited:
+            embedder = Embedder.load(file)
+            sample = endless_mix(self._training, seed=0).take(_WHITENING_EARS).map(_with_dataset_in_subject)
+            embedder.fit_whitening(*self._embeddings(tf.function(embedder.embed_unwhitened), sample))
+            weights.save_weights(embedder, file)
         embedder = Embedder.load(file)
-        self._embed = tf.function(embedder.embed, reduce_retracing=True)
-        calibration = calibrate(map(self._embeddings, self._validation), self._inherited)
-        weights.save_weights(embedder, file, calibration=dataclasses.asdict(calibration))
+        embed = tf.function(embedder.embed, reduce_retracing=True)
+        sets = (self._embeddings(embed, dataset.examples()) for dataset in self._validation)
+        weights.save_weights(embedder, file, calibration=dataclasses.asdict(calibrate(sets, self._inherited)))
 
-    def _embeddings(self, dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
+    def _embeddings(
+        self, embed: Callable[[tf.Tensor], tf.Tensor], examples: tf.data.Dataset
+    ) -> tuple[np.ndarray, np.ndarray]:
         def cut(example: dict[str, tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
             pixels = tf.io.decode_jpeg(example["image"], channels=3, dct_method="INTEGER_ACCURATE")
             return cut_ear(pixels, self.model.embedder.size), example["subject"]
 
-        batches = [(self._embed(ears), subjects) for ears, subjects in dataset.examples().map(cut).batch(32)]
+        batches = [(embed(ears), subjects) for ears, subjects in examples.map(cut).batch(32)]
         embeddings, subjects = (np.concatenate(part) for part in zip(*batches, strict=True))
         return embeddings, subjects
+
+
+def _with_dataset_in_subject(example: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+    return {**example, "subject": tf.strings.as_string(example["dataset"]) + "/" + example["subject"]}
 
 
 def _check_validation(validation: Sequence[Dataset], trained: list[tuple[Dataset, list[bytes]]]) -> None:

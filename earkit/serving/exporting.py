@@ -50,4 +50,6 @@ def export(detector_file: Path, embedder_file: Path, thresholds: Thresholds, bas
 def _frozen(function: Callable[..., Any], spec: tf.TensorSpec) -> Callable[..., Any]:
     """With constants for variables, so that TensorFlow can fold batch norm and keep kernels in its own layout."""
     with quiet.native_messages_dropped():
-        return convert_variables_to_constants_v2(tf.function(function).get_concrete_function(spec))
+        traced = tf.function(function).get_concrete_function(spec)
+        frozen = convert_variables_to_constants_v2(traced)
+    return lambda inputs: tf.nest.pack_sequence_as(traced.structured_outputs, frozen(inputs))
