@@ -1,6 +1,8 @@
 """Runs an exported SavedModel in this process, the way TF Serving does: in a session."""
 
+import ctypes
 import json
+import platform
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +39,7 @@ class Runtime:
             name: ({k: v.name for k, v in signature.inputs.items()}, {k: v.name for k, v in signature.outputs.items()})
             for name, signature in meta_graph.signature_def.items()
         }
+        self._compiled: set[str] = set()
         graph = tf.Graph()
         with graph.as_default():
             tf.graph_util.import_graph_def(meta_graph.graph_def, name="")
@@ -50,7 +53,17 @@ class Runtime:
 
     def run(self, signature: str, **inputs: Any) -> dict[str, np.ndarray]:
         input_names, output_names = self._signatures[signature]
-        return self._session.run(output_names, {input_names[key]: value for key, value in inputs.items()})
+        outputs = self._session.run(output_names, {input_names[key]: value for key, value in inputs.items()})
+        if signature not in self._compiled:
+            self._compiled.add(signature)
+            _release_freed_memory()
+        return outputs
+
+
+def _release_freed_memory() -> None:
+    """Loading and compiling leave 200 MB of freed copies of the weights, which glibc keeps unless it is asked."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _read_description(folder: Path) -> dict[str, Any]:
