@@ -1,6 +1,10 @@
 """Limits, names and defaults that the graph, the library and the command line share. Importing this costs nothing."""
 
 import dataclasses
+from pathlib import Path
+
+PRETRAINED = Path(__file__).parent / "pretrained"
+SHIPPED_EXPORT = PRETRAINED / "saved_model"
 
 MAX_MEGAPIXELS = 120
 MAX_EARS = 100

@@ -9,12 +9,10 @@ import numpy as np
 
 from earkit.errors import EarkitError
 from earkit.images import ImageLike, image_name, read_image
-from earkit.limits import FILTER_SIGNATURES
+from earkit.limits import FILTER_SIGNATURES, SHIPPED_EXPORT
 from earkit.recognition.calibration import Calibration
 from earkit.results import Box, Ear, Result, Verification
-from earkit.serving.runtime import Runtime
-
-_SHIPPED = Path(__file__).parent / "pretrained" / "saved_model"
+from earkit.serving.runtime import Runtime, versions
 
 
 class Model:
@@ -99,13 +97,13 @@ def load(folder: str | os.PathLike[str] | None = None) -> Model:
     if folder is None:
         return _shipped()
     path = Path(folder).expanduser()
-    versions = [child for child in path.glob("[0-9]*") if child.name.isdecimal() and child.is_dir()]
-    return Model(max(versions, key=lambda child: int(child.name), default=path))
+    folders = [child for _, child in sorted(versions(path).items()) if child.is_dir()]
+    return Model(folders[-1] if folders else path)
 
 
 @functools.cache
 def _shipped() -> Model:
-    return Model(_SHIPPED)
+    return Model(SHIPPED_EXPORT)
 
 
 def detect(image: ImageLike, filter: str = "context") -> Result:

@@ -11,6 +11,11 @@ def size_of(pixels: tf.Tensor) -> tf.Tensor:
     return tf.stack([shape[1], shape[0]])
 
 
+def whole_box(pixels: tf.Tensor) -> tf.Tensor:
+    """The float box `x0, y0, x1, y1` of all the pixels."""
+    return tf.pad(tf.cast(size_of(pixels), tf.float32), [[2, 0]])
+
+
 def resample(pixels: tf.Tensor, window: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
     """Cuts the whole-pixel `window` (`x0, y0, x1, y1`) out of uint8 pixels, as float pixels of `size` (width, height).
 

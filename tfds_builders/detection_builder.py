@@ -51,7 +51,6 @@ class DetectionBuilder(SourceBuilder):
                 boxes[region].append(_pixel_box(box, width, height, labels.relative))
         return {
             "image": io.BytesIO(jpeg),
-            "file_name": photo.encode(errors="replace").decode(),
             "width": width,
             "height": height,
             "ears": boxes["ear"],

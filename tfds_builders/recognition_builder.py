@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 import tensorflow_datasets as tfds
 
-from earkit.images import encode_image, read_image
+from earkit.images import encode_image
+from earkit.limits import SHIPPED_EXPORT
 from earkit.model import load
+from earkit.serving.runtime import read_description
 from tfds_builders.source_builder import Example, Recipe, SourceBuilder
 
 
@@ -40,7 +42,7 @@ class RecognitionBuilder(SourceBuilder):
 
     def __init__(self, *, cropped: bool, **kwargs: Any) -> None:
         self._cropped = cropped
-        super().__init__(variant="" if cropped else load().detector_fingerprint, **kwargs)
+        super().__init__(variant="" if cropped else read_description(SHIPPED_EXPORT)["detector_fingerprint"], **kwargs)
 
     def _features(self) -> tfds.features.FeaturesDict:
         labels = {
@@ -58,6 +60,6 @@ class RecognitionBuilder(SourceBuilder):
         if self._cropped:
             jpeg = self._read_photo(photo)[1]
         else:
-            result = load().detect(read_image(self.source.read_bytes(photo)))
+            result = load().detect(self.source.read_bytes(photo))
             jpeg = encode_image(result.crop(result.ears_of_one_person()[0]))
-        return {"image": io.BytesIO(jpeg), "file_name": photo, **dataclasses.asdict(identity)}
+        return {"image": io.BytesIO(jpeg), **dataclasses.asdict(identity)}

@@ -66,7 +66,7 @@ class SourceBuilder(tfds.core.GeneratorBasedBuilder):
         made = 0
         for name, make in recipes:
             try:
-                yield made, make()
+                yield made, {**make(), "file_name": name.encode(errors="replace").decode()}
                 made += 1
             except EarkitError as error:
                 self.problems.append(f"{name}: {error}")

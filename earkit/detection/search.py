@@ -14,7 +14,7 @@ from earkit.detection import boxes
 from earkit.detection.filter import NMS_IOU, Candidates, is_close_up
 from earkit.detection.regions import Region
 from earkit.limits import MAX_EARS
-from earkit.resampling import resample, size_of
+from earkit.resampling import resample, size_of, whole_box
 
 Network = Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor]]
 
@@ -54,7 +54,7 @@ def search(network: Network, pixels: tf.Tensor) -> tuple[Candidates, tf.Tensor]:
         network: a `Detector.candidates`.
         pixels: uint8 RGB.
     """
-    whole = tf.pad(tf.cast(size_of(pixels), tf.float32), [[2, 0]])
+    whole = whole_box(pixels)
     scale = tf.minimum(tf.sqrt(_FIRST_VIEW_PIXELS / boxes.areas(whole)), 1.0)
 
     def at_whole(zoom: float, wanted: tf.Tensor | bool) -> _Looks:

@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from earkit.resampling import resample, size_of
+from earkit.resampling import resample, whole_box
 
 
 def cut_ear(pixels: tf.Tensor, size: tuple[int, int], box: tf.Tensor | None = None) -> tf.Tensor:
@@ -10,10 +10,8 @@ def cut_ear(pixels: tf.Tensor, size: tuple[int, int], box: tf.Tensor | None = No
 
     Stretching undoes most of the foreshortening of a turned head, and standardising most of the exposure.
     """
-    if box is None:
-        window = tf.pad(size_of(pixels), [[2, 0]])
-    else:
-        window = tf.cast(tf.concat([tf.floor(box[:2]), tf.math.ceil(box[2:])], axis=0), tf.int32)
+    box = whole_box(pixels) if box is None else box
+    window = tf.cast(tf.concat([tf.floor(box[:2]), tf.math.ceil(box[2:])], axis=0), tf.int32)
     ear = resample(pixels, window, tf.constant(size))
     ear -= tf.reduce_mean(ear)
     # The added level keeps a flat crop's noise from being blown up.

@@ -16,7 +16,7 @@ from earkit.errors import EarkitError
 from earkit.limits import Thresholds
 from earkit.recognition.model import Embedder
 from earkit.serving import graph
-from earkit.serving.runtime import DESCRIPTION_FILE, FORMAT_VERSION
+from earkit.serving.runtime import DESCRIPTION_FILE, FORMAT_VERSION, versions
 from earkit.training import weights
 
 
@@ -43,8 +43,7 @@ def export(detector_file: Path, embedder_file: Path, thresholds: Thresholds, bas
         tf.saved_model.save(tf.Module(), str(folder), signatures)
         (folder / DESCRIPTION_FILE).parent.mkdir()
         (folder / DESCRIPTION_FILE).write_text(json.dumps(description, indent=2) + "\n")
-        latest = max((int(child.name) for child in base.iterdir() if child.name.isdecimal()), default=0)
-        return folder.rename(base / str(latest + 1))
+        return folder.rename(base / str(max(versions(base), default=0) + 1))
 
 
 def _frozen(function: Callable[..., Any], spec: tf.TensorSpec) -> Callable[..., Any]:

@@ -9,7 +9,7 @@ from earkit.detection.regions import Region
 from earkit.detection.search import Network, search
 from earkit.limits import FILTER_SIGNATURES, MAX_EARS, Thresholds
 from earkit.recognition.cutting import cut_ear
-from earkit.resampling import size_of
+from earkit.resampling import size_of, whole_box
 from earkit.serving.decoding import decode_photo
 
 Outputs = dict[str, tf.Tensor]
@@ -72,7 +72,7 @@ def signatures(detect: PhotoFunction, embed: PhotoFunction) -> dict[str, Callabl
         return {**found, "embeddings": _padded(embeddings["embedding"])}
 
     def embed_whole(pixels: tf.Tensor) -> Outputs:
-        return embed(pixels, tf.pad(tf.cast(size_of(pixels), tf.float32), [[2, 0]]))
+        return embed(pixels, whole_box(pixels))
 
     modes = tf.TensorSpec([None], tf.int32, "filter_mode")
     return {

@@ -24,7 +24,7 @@ class Runtime:
     """
 
     def __init__(self, folder: Path) -> None:
-        self.description = _read_description(folder)
+        self.description = read_description(folder)
         quiet.import_tensorflow()
         import tensorflow as tf
         from tensorflow.core.protobuf import saved_model_pb2
@@ -66,7 +66,13 @@ def _release_freed_memory() -> None:
         ctypes.CDLL(None).malloc_trim(0)
 
 
-def _read_description(folder: Path) -> dict[str, Any]:
+def versions(base: Path) -> dict[int, Path]:
+    """What lies under `base` with a number for its name, as TF Serving counts versions."""
+    return {int(child.name): child for child in base.glob("[0-9]*") if child.name.isdecimal()}
+
+
+def read_description(folder: Path) -> dict[str, Any]:
+    """An export's format version, thresholds and fingerprints, without loading it."""
     try:
         description = json.loads((folder / DESCRIPTION_FILE).read_bytes())
     except (OSError, ValueError):

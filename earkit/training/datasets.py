@@ -19,6 +19,7 @@ from tfds_builders.source_builder import SourceBuilder
 
 _BUILDERS = {builder.name: builder for builder in (getattr(tfds_builders, name) for name in tfds_builders.__all__)}
 _PROBLEMS_SHOWN = 20
+_SHUFFLE_BYTES = 200_000_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -102,13 +103,13 @@ def _report_problems(builder: SourceBuilder) -> None:
         print(f"All {len(problems)} are listed in {builder.data_path / 'metadata.json'}", file=sys.stderr)
 
 
-def endless_mix(datasets: Sequence[Dataset], seed: int, shuffle_bytes: int = 200_000_000) -> tf.data.Dataset:
+def endless_mix(datasets: Sequence[Dataset], seed: int) -> tf.data.Dataset:
     """Draws examples for ever, each from a dataset chosen by weight. `dataset` in an example is its index."""
     streams = []
     for index, dataset in enumerate(datasets):
         splits = dataset.builder.info.splits
         example_bytes = dataset.builder.info.dataset_size / splits.total_num_examples
-        buffer_size = max(1, min(len(dataset), int(shuffle_bytes / example_bytes)))
+        buffer_size = max(1, min(len(dataset), int(_SHUFFLE_BYTES / example_bytes)))
         examples = dataset.examples(shuffle_seed=seed).map(lambda example, index=index: {**example, "dataset": index})
         if buffer_size == len(dataset):
             examples = examples.cache()

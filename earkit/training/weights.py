@@ -13,11 +13,11 @@ import tensorflow as tf
 import tf_keras
 
 from earkit.errors import EarkitError
+from earkit.limits import PRETRAINED
 
 Config = TypeVar("Config")
 
 FORMAT_VERSION = 1
-PRETRAINED = Path(__file__).parents[1] / "pretrained"
 
 
 def weights_file(location: str, kind: str) -> Path:

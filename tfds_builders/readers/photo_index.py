@@ -31,8 +31,9 @@ class PhotoIndex:
             folders = set(candidate.parent.parts)
             return len(folders & set(path.parent.parts)), len(folders & label_words), candidate.suffix == path.suffix
 
-        best = max(map(agreement, candidates))
-        winners = [photo for photo in candidates if agreement(photo) == best]
+        agreements = {photo: agreement(photo) for photo in candidates}
+        best = max(agreements.values())
+        winners = [photo for photo in candidates if agreements[photo] == best]
         if len(winners) > 1:
             raise EarkitError(f"{label_file} labels {written}, which could be {winners[0]} or {winners[1]}")
         return winners[0]
