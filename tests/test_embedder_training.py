@@ -1,38 +1,63 @@
 import json
 
-import cv2
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import encode, noise, run_module, write_files
+import tf_keras
+from helpers import noise, people_files, run_module, write_files
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import earkit
-from earkit.recognition.model import Classifier, Embedder, EmbedderConfig
+from earkit.recognition import alignment, inputs
+from earkit.recognition.classifier import Classifier
+from earkit.recognition.model import EmbedderConfig, build_embedder
+from earkit.training.cluster import Share
 
 
 @pytest.mark.parametrize("loss", ["softmax", "margin"])
-def test_each_loss_learns(loss):
-    tf.random.set_seed(0)
-    classifier = Classifier(Embedder(EmbedderConfig(width=32, height=32)), people=4, loss=loss)
-    ears, labels, history = tf.random.normal([8, 32, 32, 3]), tf.range(8) % 4, []
-    for _ in range(8):
+def test_each_loss_learns(loss, build):
+    tf_keras.utils.set_random_seed(0)
+    dataset = build(people_files(), "ear_identities,cropped=yes")
+    batch = next(iter(inputs.training_batches([dataset], [inputs.subjects_of(dataset)], (32, 64), Share(8))))
+    classifier = Classifier(build_embedder(EmbedderConfig(width=32, height=64, architecture="aligned")), [4], loss)
+    optimizer, history = tf_keras.optimizers.legacy.Adam(3e-4), []
+    for _ in range(10):
         with tf.GradientTape() as tape:
-            history.append(classifier.cross_entropy(ears, labels))
-        variables = classifier.trainable_variables
-        for variable, gradient in zip(variables, tape.gradient(history[-1], variables), strict=True):
-            variable.assign_sub(0.005 * gradient)
-    assert history[-1] < history[0] / 2
+            history.append(classifier.batch_losses(batch))
+            total = sum(history[-1].values())
+        optimizer.minimize(total, classifier.trainable_variables, tape=tape)
+    assert all(history[-1][name] < 0.7 * history[0][name] for name in ("identity", "side"))
+
+
+@given(st.integers(0, 2**32))
+@settings(max_examples=20)
+def test_the_inverse_of_a_view_gives_the_crop_back(seed):
+    x, y = np.meshgrid(np.linspace(0, 255, 60), np.linspace(0, 255, 100))
+    crop = np.dstack([x, y, x]).astype(np.uint8)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(inputs, "vary_appearance", lambda pixels, random: pixels)
+        patch.setattr(inputs, "occlude", lambda *arguments: None)
+        seen, view = inputs.vary_ear(crop, (60, 100), np.random.default_rng(seed))
+    restored = alignment.align(tf.cast(seen[None], tf.float32), np.linalg.inv(view)[None])[0]
+    np.testing.assert_allclose(restored[30:70, 18:42], crop[30:70, 18:42], atol=6)
+
+
+def test_frames_that_undo_their_views_agree():
+    random = np.random.default_rng(0)
+    views = np.array([inputs.vary_ear(noise(8, 12), (8, 12), random)[1] for _ in range(16)])
+    sides = 20 * np.sign(np.linalg.det(views))
+
+    def losses(frames, sides):
+        return alignment.agreement_losses(alignment.Pose(frames, tf.constant(sides), tf.zeros([16, 6])), views)
+
+    assert sum(losses(np.linalg.inv(views), sides).values()) < 1e-4
+    assert losses(tf.eye(3, batch_shape=[16]), sides)["frame"] > 0.5
+    assert losses(np.linalg.inv(views), np.abs(sides))["side"] > 1
 
 
 def test_fine_tuning_exports_a_calibrated_model_that_can_be_evaluated(tmp_path):
-    files = {
-        f"{'train' if person < 4 else 'val'}/{person}/{photo}.png": encode(
-            cv2.addWeighted(cv2.resize(noise(4, 7, person), (40, 70)), 0.9, noise(40, 70, 99 + photo), 0.1, 0)
-        )
-        for person in range(14)
-        for photo in range(3)
-    }
-    write_files(tmp_path / "people", files)
+    write_files(tmp_path / "people", people_files())
     spec, data_dir = "ear_identities,source=people,cropped=yes", "--data_dir=tfds"
     flags = ["--flagfile=finetune_embedder.cfg", f"--train_data={spec}", f"--validation_data={spec}", data_dir]
     trained = run_module("earkit.train", *flags, "--run_dir=run", "--steps=5", "--batch_size=8", cwd=tmp_path)

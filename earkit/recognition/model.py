@@ -1,107 +1,140 @@
-"""The embedding model, and the classifier on top of it that only training needs."""
+"""The embedding models."""
 
 import dataclasses
 from pathlib import Path
-from typing import Self
 
-import numpy as np
 import tensorflow as tf
 import tf_keras
 
+from earkit.recognition import alignment
+from earkit.recognition.cutting import cut_ear
 from earkit.training import backbones, weights
 
-_COSINE_SCALE = 24.0
-_COSINE_MARGIN = 0.25
-# In mean variances. Whitening fully would blow up the directions that hold only noise.
-_WHITENING_FLOOR = 4.0
+Batch = dict[str, tf.Tensor]
+
+# Frames stray by this much in training, so that the features do not count on a perfect one.
+_FRAME_NOISE = 0.04
 
 
 @dataclasses.dataclass(frozen=True)
 class EmbedderConfig:
-    """What fixes the shapes of the weights."""
+    """What fixes the shapes of the weights. The defaults are those of weight files that do not say."""
 
     backbone: str = "resnet18"
     width: int = 64
     height: int = 112
     neck_channels: int = 384
     dimensions: int = 256
+    architecture: str = "mirrored"
+
+
+def aligned_config(backbone: str) -> EmbedderConfig:
+    return EmbedderConfig(backbone, width=96, height=128, architecture="aligned")
 
 
 class Embedder(tf_keras.Model):
-    """From `cut_ear`'s output to features whose direction stands for the person."""
+    """From ears to features whose direction stands for the person.
+
+    Attributes:
+        strips: the number of equal parts of the features that each have to tell people apart alone.
+    """
+
+    strips = 1
 
     def __init__(self, config: EmbedderConfig) -> None:
         super().__init__()
         self.config = config
         self.size = (config.width, config.height)
+
+    def cut(self, pixels: tf.Tensor, box: tf.Tensor | None = None) -> tf.Tensor:
+        """One ear as `embed` takes it."""
+        return cut_ear(pixels, self.size, box)
+
+    def embed(self, ears: tf.Tensor) -> tf.Tensor:
+        """Embeddings of length 1."""
+        return tf.math.l2_normalize(self(ears), axis=1)
+
+    def training_features(self, batch: Batch) -> tuple[tf.Tensor, dict[str, tf.Tensor]]:
+        """The features of a training batch, and the losses that need no identity."""
+        return self(batch["ear"], training=True), {}
+
+
+class AlignedEmbedder(Embedder):
+    """Aligns the ear, and describes it in horizontal strips.
+
+    With few people to learn from, features of the whole ear find shortcuts. Strips that have to do alone hold up better
+    on strangers, and alignment gives each strip the same part of every ear.
+    """
+
+    def __init__(self, config: EmbedderConfig) -> None:
+        super().__init__(config)
         layers = tf_keras.layers
-        norm = {"momentum": backbones.NORM_MOMENTUM, "epsilon": backbones.NORM_EPSILON}
+        self.strips = config.height // 32
+        self.aligner = alignment.Aligner()
         # ResNet's last stage holds three quarters of its weights, and learns ears more slowly than this small neck.
-        self.backbone = backbones.build_backbone(config.backbone, levels="4")
+        self.backbone = backbones.build_backbone(config.backbone, levels="4", init_stochastic_depth_rate=0.17)
         self.neck = tf_keras.Sequential(
             [
-                layers.Conv2D(config.neck_channels, 3, strides=2, padding="same", use_bias=False),
-                layers.BatchNormalization(**norm),
-                layers.ReLU(),
-                # Not pooled: where on the ear a ridge lies is what tells people apart.
-                layers.Flatten(),
+                *backbones.convolution(config.neck_channels, 3, 2),
+                layers.Reshape([self.strips, config.width // 32 * config.neck_channels]),
                 layers.Dropout(0.2),
-                layers.Dense(config.dimensions, use_bias=False),
-                layers.BatchNormalization(dtype="float32", **norm),
+                layers.EinsumDense(
+                    "bsc,scd->bsd",
+                    [self.strips, config.dimensions // self.strips],
+                    kernel_initializer=tf_keras.initializers.RandomNormal(stddev=0.02),
+                ),
+                layers.Flatten(),
+                backbones.batch_norm(dtype="float32"),
             ]
         )
-        self.whitening = layers.Dense(
-            config.dimensions, kernel_initializer="identity", trainable=False, dtype="float32"
-        )
-        # Makes the variables.
-        self.embed(tf.zeros([1, config.height, config.width, 3]))
-
-    @classmethod
-    def load(cls, file: Path) -> Self:
-        embedder = cls(weights.read_config(file, EmbedderConfig))
-        weights.load_weights(embedder, file)
-        return embedder
 
     def call(self, ears: tf.Tensor, training: bool = False) -> tf.Tensor:
         return self.neck(self.backbone(ears, training=training)["4"], training=training)
 
     def embed(self, ears: tf.Tensor) -> tf.Tensor:
-        """Embeddings of length 1."""
-        return tf.math.l2_normalize(self.whitening(self.embed_unwhitened(ears)), axis=1)
+        return super().embed(alignment.align(ears, self.aligner(alignment.glimpse(ears)).frames))
 
-    def embed_unwhitened(self, ears: tf.Tensor) -> tf.Tensor:
-        """The mean direction of each ear and its mirror image, so that the side does not matter."""
-        features = tf.math.l2_normalize(self(tf.concat([ears, tf.reverse(ears, [2])], axis=0)), axis=1)
-        return tf.math.l2_normalize(tf.add_n(tf.split(features, 2)), axis=1)
-
-    def fit_whitening(self, embeddings: np.ndarray, subjects: np.ndarray) -> None:
-        """Damps the directions in which one person's unwhitened embeddings differ: those of pose and light."""
-        _, person = np.unique(subjects, return_inverse=True)
-        means = np.array([embeddings[person == index].mean(axis=0) for index in range(person.max() + 1)])
-        variances, directions = np.linalg.eigh(np.cov(embeddings - means[person], rowvar=False))
-        kernel = directions / np.sqrt(variances / (variances.mean() + 1e-12) + _WHITENING_FLOOR)
-        self.whitening.set_weights([kernel, -embeddings.mean(axis=0) @ kernel])
+    def training_features(self, batch: Batch) -> tuple[tf.Tensor, dict[str, tf.Tensor]]:
+        ears = batch["ear"]
+        pose = self.aligner(tf.concat([alignment.glimpse(ears), batch["glimpse"]], axis=0), training=True)
+        noise = alignment.offset_frames(tf.random.normal([ears.shape[0], 6], stddev=_FRAME_NOISE))
+        features = self(alignment.align(ears, pose.frames[: ears.shape[0]] @ noise), training=True)
+        return features, alignment.agreement_losses(pose, tf.concat([batch["ear_view"], batch["glimpse_view"]], 0))
 
 
-class Classifier(tf_keras.Model):
-    """Tells the training people apart by their embeddings.
+class MirroredEmbedder(Embedder):
+    """The model of earkit 0.1's weight files and checkpoints: the whitened mean of an ear and its mirror image."""
 
-    Args:
-        loss: `softmax` as in the Helloear paper, or `margin`: CosFace (Wang et al. 2018).
-    """
+    def __init__(self, config: EmbedderConfig) -> None:
+        super().__init__(config)
+        layers = tf_keras.layers
+        self.backbone = backbones.build_backbone(config.backbone, levels="4")
+        self.neck = tf_keras.Sequential(
+            [
+                *backbones.convolution(config.neck_channels, 3, 2),
+                layers.Flatten(),
+                layers.Dropout(0.2),
+                layers.Dense(config.dimensions, use_bias=False),
+                backbones.batch_norm(dtype="float32"),
+            ]
+        )
+        self.whitening = layers.Dense(config.dimensions, trainable=False, dtype="float32")
 
-    def __init__(self, embedder: Embedder, people: int, loss: str) -> None:
-        super().__init__()
-        self.embedder = embedder
-        self._with_margin = loss == "margin"
-        self.centres = tf.Variable(tf.random.normal([embedder.config.dimensions, people], stddev=0.05), name="centres")
+    call = AlignedEmbedder.call
 
-    def cross_entropy(self, ears: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
-        features = self.embedder(ears, training=True)
-        targets = tf.one_hot(labels, self.centres.shape[1])
-        if self._with_margin:
-            cosines = tf.math.l2_normalize(features, axis=1) @ tf.math.l2_normalize(self.centres, axis=0)
-            logits = _COSINE_SCALE * (cosines - _COSINE_MARGIN * targets)
-        else:
-            logits = features @ self.centres
-        return tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits(targets, logits))
+    def embed(self, ears: tf.Tensor) -> tf.Tensor:
+        both = super().embed(tf.concat([ears, tf.reverse(ears, [2])], axis=0))
+        return tf.math.l2_normalize(self.whitening(tf.math.l2_normalize(tf.add_n(tf.split(both, 2)), axis=1)), axis=1)
+
+
+def build_embedder(config: EmbedderConfig) -> Embedder:
+    embedder = {"aligned": AlignedEmbedder, "mirrored": MirroredEmbedder}[config.architecture](config)
+    # Makes the variables.
+    embedder.embed(embedder.cut(tf.zeros([1, 1, 3], tf.uint8))[None])
+    return embedder
+
+
+def load_embedder(file: Path) -> Embedder:
+    embedder = build_embedder(weights.read_config(file, EmbedderConfig))
+    weights.load_weights(embedder, file)
+    return embedder

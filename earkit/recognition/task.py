@@ -1,7 +1,7 @@
 """The embedder as the training loop sees it."""
 
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +10,14 @@ import tensorflow as tf
 from earkit.errors import EarkitError
 from earkit.recognition import inputs, protocols
 from earkit.recognition.calibration import Calibration, calibrate
-from earkit.recognition.cutting import cut_ear
-from earkit.recognition.model import Classifier, Embedder
+from earkit.recognition.classifier import Classifier
+from earkit.recognition.model import Batch, Embedder, load_embedder
 from earkit.training import weights
-from earkit.training.datasets import Dataset, endless_mix
+from earkit.training.cluster import Share
+from earkit.training.datasets import Dataset
 
 _MIN_VALIDATION_PEOPLE = 10
-_WHITENING_EARS = 4096
+_FILE = "embedder.safetensors"
 
 
 class RecognitionTask:
@@ -33,63 +34,49 @@ class RecognitionTask:
         training: Sequence[Dataset],
         validation: Sequence[Dataset],
         loss: str,
-        batch_size: int,
         inherited: Calibration | None,
     ) -> None:
-        self._training, self._validation, self._batch_size = training, validation, batch_size
+        self._training, self._validation = training, validation
         self._inherited = inherited
         self._subjects = [inputs.subjects_of(dataset) for dataset in training]
-        people = sum(map(len, self._subjects))
-        if people < 2:
-            raise EarkitError("expected at least two people in --train_data")
+        people = [len(subjects) for subjects in self._subjects]
+        if max(people) < 2:
+            raise EarkitError("expected at least two people in one --train_data")
         _check_validation(validation, list(zip(training, self._subjects, strict=True)))
         self.model = Classifier(embedder, people, loss)
-        self._embed = tf.function(embedder.embed, reduce_retracing=True)
 
-    def batches(self, seed: int) -> tf.data.Dataset:
-        return inputs.training_batches(self._training, self._subjects, self.model.embedder.size, self._batch_size, seed)
+    def batches(self, share: Share) -> tf.data.Dataset:
+        return inputs.training_batches(self._training, self._subjects, self.model.embedder.size, share)
 
-    def losses(self, batch: tuple[tf.Tensor, tf.Tensor]) -> dict[str, tf.Tensor]:
-        return {"identity": self.model.cross_entropy(*batch)}
+    def losses(self, batch: Batch) -> dict[str, tf.Tensor]:
+        return self.model.batch_losses(batch)
 
-    def validate(self) -> dict[str, Mapping[str, float | None]]:
-        return {
-            dataset.name: protocols.compare_all(*self._embeddings(self._embed, dataset.examples())).summary()
-            for dataset in self._validation
-        }
+    def save(self, folder: Path) -> None:
+        weights.save_weights(self.model.embedder, folder / _FILE)
 
-    def save(self, run_dir: Path) -> None:
-        weights.save_weights(self.model.embedder, run_dir / "embedder.safetensors")
+    def validate(self, folder: Path) -> dict[str, Mapping[str, float | None]]:
+        sets = zip(self._validation, _embeddings(load_embedder(folder / _FILE), self._validation), strict=True)
+        return {dataset.name: protocols.compare_all(*embedded).summary() for dataset, embedded in sets}
 
-    def save_calibrated(self, run_dir: Path) -> None:
-        """Measures the weights as they will be exported: rounded, and computing in float32."""
-        self.save(run_dir)
-        file = run_dir / "embedder.safetensors"
-        # A fine-tuned model keeps its whitening, which was fitted on more people than a user is likely to have.
-        if not self._inherited:
-            embedder = Embedder.load(file)
-            sample = endless_mix(self._training, seed=0).take(_WHITENING_EARS).map(_with_dataset_in_subject)
-            embedder.fit_whitening(*self._embeddings(tf.function(embedder.embed_unwhitened), sample))
-            weights.save_weights(embedder, file)
-        embedder = Embedder.load(file)
-        embed = tf.function(embedder.embed, reduce_retracing=True)
-        sets = (self._embeddings(embed, dataset.examples()) for dataset in self._validation)
-        weights.save_weights(embedder, file, calibration=dataclasses.asdict(calibrate(sets, self._inherited)))
+    def finish(self, folder: Path) -> None:
+        """Adds the thresholds, measured on the weights as they will be exported: rounded, and computing in float32."""
+        embedder = load_embedder(folder / _FILE)
+        calibration = calibrate(_embeddings(embedder, self._validation), self._inherited)
+        weights.save_weights(embedder, folder / _FILE, calibration=dataclasses.asdict(calibration))
 
-    def _embeddings(
-        self, embed: Callable[[tf.Tensor], tf.Tensor], examples: tf.data.Dataset
-    ) -> tuple[np.ndarray, np.ndarray]:
-        def cut(example: dict[str, tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
-            pixels = tf.io.decode_jpeg(example["image"], channels=3, dct_method="INTEGER_ACCURATE")
-            return cut_ear(pixels, self.model.embedder.size), example["subject"]
 
-        batches = [(embed(ears), subjects) for ears, subjects in examples.map(cut).batch(32)]
+def _embeddings(embedder: Embedder, datasets: Sequence[Dataset]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each dataset's embeddings and subjects."""
+    embed = tf.function(embedder.embed, reduce_retracing=True)
+
+    def cut(example: dict[str, tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
+        pixels = tf.io.decode_jpeg(example["image"], channels=3, dct_method="INTEGER_ACCURATE")
+        return embedder.cut(pixels), example["subject"]
+
+    for dataset in datasets:
+        batches = [(embed(ears), subjects) for ears, subjects in dataset.examples().map(cut).batch(32)]
         embeddings, subjects = (np.concatenate(part) for part in zip(*batches, strict=True))
-        return embeddings, subjects
-
-
-def _with_dataset_in_subject(example: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-    return {**example, "subject": tf.strings.as_string(example["dataset"]) + "/" + example["subject"]}
+        yield embeddings, subjects
 
 
 def _check_validation(validation: Sequence[Dataset], trained: list[tuple[Dataset, list[bytes]]]) -> None:

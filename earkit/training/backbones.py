@@ -60,7 +60,7 @@ BACKBONES = {
 }
 
 
-def build_backbone(name: str, levels: str = "345") -> tf_keras.Model:
+def build_backbone(name: str, levels: str = "345", **options: Any) -> tf_keras.Model:
     """A network from normalised pixels of any size to feature maps by level, `"3"` (stride 8) to `"5"` (stride 32)."""
     if name not in BACKBONES:
         raise EarkitError(f"expected a backbone out of {', '.join(BACKBONES)}, got {name!r}")
@@ -68,8 +68,19 @@ def build_backbone(name: str, levels: str = "345") -> tf_keras.Model:
         input_specs=tf_keras.layers.InputSpec(shape=[None, None, None, 3]),
         norm_momentum=NORM_MOMENTUM,
         norm_epsilon=NORM_EPSILON,
+        **options,
     )
     return tf_keras.Model(whole.input, {level: whole.output[level] for level in levels}, name=name)
+
+
+def batch_norm(**options: Any) -> tf_keras.layers.Layer:
+    return tf_keras.layers.BatchNormalization(momentum=NORM_MOMENTUM, epsilon=NORM_EPSILON, **options)
+
+
+def convolution(channels: int, side: int, stride: int) -> list[tf_keras.layers.Layer]:
+    """With its batch norm and activation."""
+    layers = tf_keras.layers
+    return [layers.Conv2D(channels, side, stride, padding="same", use_bias=False), batch_norm(), layers.ReLU()]
 
 
 def normalise(pixels: tf.Tensor) -> tf.Tensor:
