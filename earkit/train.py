@@ -22,8 +22,14 @@ flags.DEFINE_string("backbone_weights", None, "timm's model.safetensors for the 
 flags.DEFINE_integer("image_size", 320, "The side of the detector's training scenes in pixels.", lower_bound=64)
 flags.register_validator("image_size", lambda size: size % 64 == 0, "expected a multiple of 64")
 flags.DEFINE_enum("loss", "margin", ["margin", "softmax"], "The embedder's loss.")
-flags.DEFINE_enum("precision", "float32", ["float32", "mixed_bfloat16"], "The second is slow on CPUs without bfloat16.")
-flags.DEFINE_integer("batch_size", 8, "Examples per step.", lower_bound=1)
+flags.DEFINE_enum("strategy", "one_device", ["one_device", "local_gpus", "multi_worker"], "The last reads TF_CONFIG.")
+flags.DEFINE_enum(
+    "precision",
+    "float32",
+    ["float32", "mixed_bfloat16", "mixed_float16"],
+    "bfloat16 needs a recent CPU or GPU to be fast; float16 is for older GPUs.",
+)
+flags.DEFINE_integer("batch_size", 8, "Examples per step, on all devices together.", lower_bound=1)
 flags.DEFINE_integer("steps", 1000, "Training steps.", lower_bound=1)
 flags.DEFINE_float("learning_rate", 1e-3, "AdamW's peak rate, between a warm-up and a cosine decay.", lower_bound=0)
 flags.DEFINE_float("weight_decay", 0.05, "AdamW's weight decay.", lower_bound=0)
@@ -36,7 +42,9 @@ def main() -> None:
 
     run_dir = Path(FLAGS.run_dir).expanduser()
     own_flags = FLAGS.get_key_flags_for_module(__name__)
-    print(run_training(FLAGS, run_dir, "".join(f"{line}\n" for flag in own_flags if (line := flag.serialize()))))
+    flagfile = "".join(f"{line}\n" for flag in own_flags if (line := flag.serialize()))
+    if exported := run_training(FLAGS, run_dir, flagfile):
+        print(exported)
 
 
 if __name__ == "__main__":

@@ -1,19 +1,21 @@
 import contextlib
 import io
 import json
+import socket
 import subprocess
 import sys
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import ExifTags, Image
 
 import earkit
 from earkit import cli
 
-SAMPLES = Path(earkit.__file__).parent / "samples"
-HOPPER = SAMPLES / "grace_hopper.jpg"
-ASTRONAUT = SAMPLES / "astronaut.jpg"
+ROOT = Path(__file__).parents[1]
+HOPPER = earkit.SAMPLES / "grace_hopper.jpg"
+ASTRONAUT = earkit.SAMPLES / "astronaut.jpg"
 # Model-labelled, from the picture.
 HOPPER_EARS = [[160, 186, 188, 272], [343, 184, 372, 270]]
 
@@ -49,6 +51,28 @@ def write_files(folder, files):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
     return folder
+
+
+def yolo_files():
+    """The sample portrait with its ears labelled, and no heads."""
+    rows = [((x0 + x1) / 1024, (y0 + y1) / 1200, (x1 - x0) / 512, (y1 - y0) / 600) for x0, y0, x1, y1 in HOPPER_EARS]
+    return {"a.jpg": HOPPER.read_bytes(), "a.txt": "\n".join("0 " + " ".join(map(str, row)) for row in rows)}
+
+
+def people_files():
+    """Four patterns to train on and ten to validate on, three times each."""
+    return {
+        f"{'train' if person < 4 else 'val'}/{person}/{photo}.png": encode(
+            cv2.addWeighted(cv2.resize(noise(4, 7, person), (40, 70)), 0.9, noise(40, 70, 99 + photo), 0.1, 0)
+        )
+        for person in range(14)
+        for photo in range(3)
+    }
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 def iou(first, second):

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import HOPPER, HOPPER_EARS, encode, iou, run_module, write_files
+from helpers import HOPPER, HOPPER_EARS, encode, iou, run_module, write_files, yolo_files
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,6 +15,7 @@ import earkit
 from earkit.detection import inputs, losses, proposals, scenes
 from earkit.detection.model import Detector, DetectorConfig
 from earkit.detection.regions import Region, pan_ear_boxes
+from earkit.training.cluster import Share
 from earkit.training.datasets import open_dataset
 
 
@@ -22,9 +23,7 @@ from earkit.training.datasets import open_dataset
 def ears_only(tmp_path_factory):
     """A dataset with ear boxes and no head labels, and the folder for prepared datasets."""
     folder = tmp_path_factory.mktemp("ears_only")
-    rows = [((x0 + x1) / 1024, (y0 + y1) / 1200, (x1 - x0) / 512, (y1 - y0) / 600) for x0, y0, x1, y1 in HOPPER_EARS]
-    labels = "\n".join("0 " + " ".join(map(str, row)) for row in rows)
-    source = write_files(folder / "photos", {"a.jpg": HOPPER.read_bytes(), "a.txt": labels})
+    source = write_files(folder / "photos", yolo_files())
     return f"ear_boxes,source={source}", str(folder / "tfds")
 
 
@@ -58,7 +57,7 @@ def test_anchors_made_at_run_time_are_model_gardens():
 
 def test_a_set_without_head_labels_teaches_nothing_about_heads(ears_only):
     dataset = open_dataset(ears_only[0], "train", data_dir=ears_only[1])
-    batch = next(iter(inputs.training_batches([dataset], 128, 4, seed=0)))
+    batch = next(iter(inputs.training_batches([dataset], 128, Share(4))))
     detector = Detector(DetectorConfig())
     with tf.GradientTape() as tape:
         total = tf.add_n(list(losses.detection_losses(detector, batch).values()))

@@ -9,13 +9,14 @@ from official.vision.ops import anchor, preprocess_ops
 
 from earkit.detection import proposals, scenes
 from earkit.detection.regions import Region
+from earkit.training.cluster import Share
 from earkit.training.datasets import Dataset, endless_mix
 
 ANCHORS_SAMPLED = 128
 _MAX_BOXES = 96
 
 
-def training_batches(datasets: Sequence[Dataset], size: int, batch_size: int, seed: int) -> tf.data.Dataset:
+def training_batches(datasets: Sequence[Dataset], size: int, share: Share) -> tf.data.Dataset:
     """Endless batches of scenes that are `size` pixels square."""
     cells = size // scenes.IGNORE_STRIDE
     counts = tf.constant([per_side**2 for per_side in scenes.TILES_PER_SIDE], tf.int64)
@@ -41,12 +42,12 @@ def training_batches(datasets: Sequence[Dataset], size: int, batch_size: int, se
         )
 
     return (
-        tf.data.Dataset.zip(endless_mix(datasets, seed), tf.data.Dataset.random(seed + 1))
+        endless_mix(datasets, share)
         .group_by_window(
             mosaic_of, lambda count, group: group.padded_batch(count), window_size_func=lambda count: count
         )
         .map(make_scene, num_parallel_calls=tf.data.AUTOTUNE)
-        .batch(batch_size, drop_remainder=True)
+        .batch(share.batch_size, drop_remainder=True)
         .prefetch(2)
     )
 

@@ -15,6 +15,7 @@ import tqdm
 import tfds_builders
 from earkit.errors import EarkitError
 from earkit.limits import DATASET_FORM
+from earkit.training.cluster import Share
 from tfds_builders.source_builder import SourceBuilder
 
 _BUILDERS = {builder.name: builder for builder in (getattr(tfds_builders, name) for name in tfds_builders.__all__)}
@@ -50,6 +51,12 @@ class Dataset:
             shuffle_files=shuffle_seed is not None,
             read_config=tfds.ReadConfig(shuffle_seed=shuffle_seed, enable_ordering_guard=False, try_autocache=False),
         )
+
+    def part(self, index: int, count: int) -> "Dataset":
+        """One of `count` parts that share no example; the whole, if there are too few for that."""
+        if count == 1 or len(self) < count:
+            return self
+        return dataclasses.replace(self, split=tfds.even_splits(self.split, count)[index])
 
     def with_progress(self) -> Iterable[dict[str, Any]]:
         """The examples in order, as NumPy values, under a progress bar."""
@@ -103,10 +110,13 @@ def _report_problems(builder: SourceBuilder) -> None:
         print(f"All {len(problems)} are listed in {builder.data_path / 'metadata.json'}", file=sys.stderr)
 
 
-def endless_mix(datasets: Sequence[Dataset], seed: int) -> tf.data.Dataset:
-    """Draws examples for ever, each from a dataset chosen by weight. `dataset` in an example is its index."""
-    streams = []
-    for index, dataset in enumerate(datasets):
+def endless_mix(datasets: Sequence[Dataset], share: Share) -> tf.data.Dataset:
+    """Draws examples for ever, each from a dataset chosen by weight.
+
+    An element is the example, in which `dataset` is that index, and a random number to seed its augmentation.
+    """
+    streams, seed = [], share.seed
+    for index, dataset in enumerate(whole.part(share.index, share.count) for whole in datasets):
         splits = dataset.builder.info.splits
         example_bytes = dataset.builder.info.dataset_size / splits.total_num_examples
         buffer_size = max(1, min(len(dataset), int(_SHUFFLE_BYTES / example_bytes)))
@@ -115,4 +125,5 @@ def endless_mix(datasets: Sequence[Dataset], seed: int) -> tf.data.Dataset:
             examples = examples.cache()
         streams.append(examples.shuffle(buffer_size, seed=seed).repeat())
     total = sum(dataset.weight for dataset in datasets)
-    return tf.data.Dataset.sample_from_datasets(streams, [dataset.weight / total for dataset in datasets], seed=seed)
+    mix = tf.data.Dataset.sample_from_datasets(streams, [dataset.weight / total for dataset in datasets], seed=seed)
+    return tf.data.Dataset.zip(mix, tf.data.Dataset.random(seed + 1))

@@ -4,8 +4,9 @@ import collections
 import contextlib
 import dataclasses
 import sys
+import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -16,6 +17,7 @@ from official.modeling.optimization import legacy_adamw
 
 from earkit import quiet
 from earkit.errors import EarkitError
+from earkit.training.cluster import Cluster, Share
 
 _CHECKPOINT_SECONDS = 60
 _LOG_STEPS = 50
@@ -26,22 +28,25 @@ class Task(Protocol):
 
     model: tf_keras.Model
 
-    def batches(self, seed: int) -> tf.data.Dataset:
+    def batches(self, share: Share) -> tf.data.Dataset:
         """Endless training batches."""
 
     def losses(self, batch: Any) -> dict[str, tf.Tensor]:
-        """The terms whose sum is minimised."""
+        """The terms whose sum is minimised, each a mean over the batch."""
 
-    def validate(self) -> dict[str, Mapping[str, float | None]]:
-        """Scores by the name of the validation set."""
-
-    def save(self, run_dir: Path) -> None:
+    def save(self, folder: Path) -> None:
         """Writes the weight file."""
+
+    def validate(self, folder: Path) -> dict[str, Mapping[str, float | None]]:
+        """The weight file's scores by the name of the validation set. Reading `model` would need every worker."""
 
 
 @dataclasses.dataclass(frozen=True)
 class Schedule:
+    """`batch_size` counts the examples of all devices together."""
+
     steps: int
+    batch_size: int
     learning_rate: float
     weight_decay: float
     validate_every: int
@@ -52,29 +57,15 @@ def has_checkpoint(run_dir: Path) -> bool:
     return tf.train.latest_checkpoint(run_dir / "checkpoints") is not None
 
 
-def train(task: Task, schedule: Schedule, run_dir: Path) -> None:
+def train(task: Task, schedule: Schedule, run_dir: Path, cluster: Cluster) -> None:
     """Trains to the schedule's last step, from the newest checkpoint in `run_dir` if there is one."""
-    optimizer = _optimizer(schedule)
+    with cluster.strategy.scope():
+        optimizer = _optimizer(schedule)
     checkpoint = tf.train.Checkpoint(model=task.model, optimizer=optimizer, step=tf.Variable(0, dtype=tf.int64))
-    checkpoints = tf.train.CheckpointManager(checkpoint, run_dir / "checkpoints", max_to_keep=2)
-    if checkpoints.latest_checkpoint:
-        checkpoint.restore(checkpoints.latest_checkpoint).expect_partial()
-        print(f"Resuming {run_dir} at step {int(checkpoint.step)}.", file=sys.stderr)
-    first_step = int(checkpoint.step)
-
-    @tf.function
-    def take_step(batch: Any) -> dict[str, tf.Tensor]:
-        with tf.GradientTape() as tape:
-            losses = task.losses(batch)
-            total = tf.add_n(list(losses.values()))
-        variables = task.model.trainable_variables
-        optimizer.apply_gradients(zip(tape.gradient(total, variables), variables, strict=True))
-        checkpoint.step.assign_add(1)
-        return {**losses, "total": total}
-
+    first_step = _restore(checkpoint, run_dir, cluster)
+    take_step = _step_function(task, optimizer, cluster.strategy)
     # A resumed run must not see the same batches again.
-    batches = iter(task.batches(schedule.seed + first_step))
-    board = tf.summary.create_file_writer(str(run_dir / "tensorboard"))
+    batches = iter(_batches(task, schedule.batch_size, schedule.seed + first_step, cluster.strategy))
     recent: collections.deque[dict[str, tf.Tensor]] = collections.deque(maxlen=_LOG_STEPS)
     saved_at = time.monotonic()
     progress = tqdm.tqdm(
@@ -84,8 +75,13 @@ def train(task: Task, schedule: Schedule, run_dir: Path) -> None:
         unit="step",
         smoothing=0.02,
         mininterval=1 if sys.stderr.isatty() else 30,
+        disable=cluster.worker > 0,
     )
-    with board.as_default():
+    # Saving averages batch norm's statistics over all workers, so the others save too, into a folder that is dropped.
+    with tempfile.TemporaryDirectory() if cluster.worker else contextlib.nullcontext(str(run_dir)) as name:
+        folder = Path(name)
+        checkpoints = tf.train.CheckpointManager(checkpoint, folder / "checkpoints", max_to_keep=2)
+        board = tf.summary.create_file_writer(str(folder / "tensorboard"))
         for step in progress:
             batch = next(batches)
             with _while_compiling(step == first_step + 1):
@@ -95,21 +91,67 @@ def train(task: Task, schedule: Schedule, run_dir: Path) -> None:
             last = step == schedule.steps
             if step % _LOG_STEPS == 0 or last:
                 means = {name: float(tf.reduce_mean([losses[name] for losses in recent])) for name in recent[0]}
-                _record("loss", means, step)
+                _record(board, "loss", means, step)
                 progress.set_postfix(loss=f"{means['total']:.3f}", refresh=False)
             validating = step % schedule.validate_every == 0 or last
-            if validating or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
+            if validating or cluster.gather(time.monotonic() - saved_at > _CHECKPOINT_SECONDS)[0]:
                 # Weights first: a run whose last checkpoint exists is then sure to have its last weights.
-                task.save(run_dir)
+                task.save(folder)
+                checkpoint.step.assign(step)
                 checkpoints.save(step)
                 saved_at = time.monotonic()
-            if validating:
+            if validating and not cluster.worker:
                 with _while_compiling(True):
-                    validation = task.validate()
-                for name, scores in validation.items():
-                    figures = "  ".join(f"{key} {value:.4g}" for key, value in _record(name, scores, step).items())
-                    progress.write(f"step {step}  {name}  {figures}", file=sys.stderr)
-    board.close()
+                    validation = task.validate(folder)
+                for dataset, scores in validation.items():
+                    figures = (f"{key} {value:.4g}" for key, value in _record(board, dataset, scores, step).items())
+                    progress.write("  ".join([f"step {step}", dataset, *figures]), file=sys.stderr)
+        board.close()
+
+
+def _restore(checkpoint: tf.train.Checkpoint, run_dir: Path, cluster: Cluster) -> int:
+    """Returns the number of steps taken so far."""
+    if latest := tf.train.latest_checkpoint(run_dir / "checkpoints"):
+        checkpoint.restore(latest).expect_partial()
+        print(f"Resuming {run_dir} at step {int(checkpoint.step)}.", file=sys.stderr)
+    steps = cluster.gather(int(checkpoint.step))
+    if len(set(steps)) > 1:
+        raise EarkitError(f"the workers are at steps {steps.tolist()}; expected all to see worker 0's {run_dir}")
+    return int(steps[0])
+
+
+def _batches(task: Task, batch_size: int, seed: int, strategy: tf.distribute.Strategy) -> Iterable[Any]:
+    if batch_size % strategy.num_replicas_in_sync:
+        raise EarkitError(f"expected a --batch_size that divides among {strategy.num_replicas_in_sync} devices")
+
+    def of_worker(context: tf.distribute.InputContext) -> tf.data.Dataset:
+        index, count = context.input_pipeline_id, context.num_input_pipelines
+        return task.batches(Share(context.get_per_replica_batch_size(batch_size), seed * count + index, index, count))
+
+    return strategy.distribute_datasets_from_function(of_worker)
+
+
+def _step_function(
+    task: Task, optimizer: tf_keras.optimizers.legacy.Optimizer, strategy: tf.distribute.Strategy
+) -> Callable[[Any], dict[str, tf.Tensor]]:
+    if tf_keras.mixed_precision.global_policy().compute_dtype == "float16":
+        with strategy.scope():
+            optimizer = tf_keras.mixed_precision.LossScaleOptimizer(optimizer)
+
+    def on_device(batch: Any) -> dict[str, tf.Tensor]:
+        with tf.GradientTape() as tape:
+            losses = task.losses(batch)
+            total = tf.add_n(list(losses.values()))
+            # The devices' gradients are added up.
+            share = total / strategy.num_replicas_in_sync
+        optimizer.minimize(share, task.model.trainable_variables, tape=tape)
+        return {**losses, "total": total}
+
+    @tf.function
+    def take_step(batch: Any) -> dict[str, tf.Tensor]:
+        return {name: strategy.reduce("mean", loss, None) for name, loss in strategy.run(on_device, [batch]).items()}
+
+    return take_step
 
 
 def _while_compiling(compiling: bool) -> contextlib.AbstractContextManager[None]:
@@ -131,9 +173,12 @@ def _optimizer(schedule: Schedule) -> tf_keras.optimizers.legacy.Optimizer:
     )
 
 
-def _record(group: str, scores: Mapping[str, float | None], step: int) -> dict[str, float]:
+def _record(
+    board: tf.summary.SummaryWriter, group: str, scores: Mapping[str, float | None], step: int
+) -> dict[str, float]:
     """Writes the scores that are defined to TensorBoard, and returns them."""
     defined = {name: value for name, value in scores.items() if value is not None}
-    for name, value in defined.items():
-        tf.summary.scalar(f"{group}/{name}", value, step)
+    with board.as_default():
+        for name, value in defined.items():
+            tf.summary.scalar(f"{group}/{name}", value, step)
     return defined

@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -57,7 +58,16 @@ def read_header(path: Path) -> dict[str, Any]:
 def fingerprint(path: Path) -> str:
     """The same for two files if, and only if, they hold the same weights."""
     tensors = safetensors.numpy.load_file(path)
-    return hashlib.sha256(b"".join(tensors[name].tobytes() for name in sorted(tensors))).hexdigest()[:32]
+    return _hash(tensors[name] for name in sorted(tensors))
+
+
+def digest(model: tf_keras.Model) -> str:
+    """Likewise for a model's trained variables, at full precision."""
+    return _hash(variable.numpy() for variable in model.trainable_variables)
+
+
+def _hash(tensors: Iterable[np.ndarray]) -> str:
+    return hashlib.sha256(b"".join(tensor.tobytes() for tensor in tensors)).hexdigest()[:32]
 
 
 def read_config(path: Path, config_type: type[Config]) -> Config:
