@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test
+.PHONY: demo test test-install
 
 demo: .venv/base
 	$(BIN)/earkit detect earkit/samples/grace_hopper.jpg --draw demo
@@ -11,6 +11,9 @@ test: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest
+
+test-install:
+	PYTHON=$(PYTHON) bash tests/fresh_installs.sh
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

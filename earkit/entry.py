@@ -1,6 +1,5 @@
 """What `earkit.train`, `earkit.evaluate` and `earkit.export` share: flagfiles, dataset flags and error messages."""
 
-import importlib.util
 import re
 import sys
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from absl import app, flags, logging
 
 from earkit import quiet
 from earkit.errors import EarkitError
+from earkit.extras import require_train_extra
 
 CONFIGS = Path(__file__).parent / "configs"
 
@@ -23,8 +23,10 @@ def run(main: Callable[[], None]) -> None:
     def checked(argv: list[str]) -> None:
         if argv[1:]:
             raise app.UsageError(f"expected only flags, got {argv[1:]}", exitcode=2)
-        if not all(importlib.util.find_spec(name) for name in ("official", "tensorflow_datasets")):
-            sys.exit('earkit: this needs the train extra. In a clone of earkit, run: pip install ".[train]"')
+        try:
+            require_train_extra()
+        except ModuleNotFoundError as error:
+            sys.exit(f"earkit: {error}")
         if not flags.FLAGS["verbosity"].present:
             logging.set_verbosity(logging.ERROR)
         quiet.import_tensorflow()

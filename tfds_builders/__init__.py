@@ -1,5 +1,9 @@
 """TFDS builders of ear databases. Importing the package registers them."""
 
+from earkit.extras import require_train_extra
+
+require_train_extra()
+
 from tfds_builders.ami import Ami
 from tfds_builders.awe import Awe
 from tfds_builders.awe_w import AweW

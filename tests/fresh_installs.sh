@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# Installs the last commit into new environments, with real downloads, and uses it from another folder.
+set -euo pipefail
+clone=$(cd "$(dirname "$0")/.." && pwd)
+git_url="git+file://$clone@$(git -C "$clone" rev-parse HEAD)"
+cd "$(mktemp -d)"
+trap 'rm -rf "$PWD"' EXIT
+
+install() {
+    "${PYTHON:-python3}" -m venv --clear env
+    env/bin/pip install --quiet "$@"
+    env/bin/pip list 2>/dev/null | grep '^tensorflow '
+    samples=$(env/bin/python -c 'import earkit; print(earkit.SAMPLES)')
+    env/bin/earkit detect "$samples/grace_hopper.jpg" | grep '"box"'
+    env/bin/earkit verify "$samples/grace_hopper.jpg" "$samples/astronaut.jpg" | grep '"same": false'
+}
+
+install "$git_url"
+env/bin/pip wheel --quiet --no-deps "$git_url"
+wheel=$(echo earkit-*.whl)
+install "$wheel" 'tensorflow==2.20.*'
+
+env/bin/pip install --quiet "${wheel}[train]"
+env/bin/python -m earkit.train --flagfile=finetune_detector.cfg --steps=2 --data_dir=tfds \
+    --train_data="ear_boxes,source=$samples,labels=none"
+env/bin/python -m earkit.export --detector=runs/finetune_detector --export_dir=models
