@@ -17,8 +17,10 @@ from typing import Any
 
 import cv2
 import numpy as np
+import tensorflow as tf
 
 import earkit
+from earkit.serving.decoding import decode_photo
 from tfds_builders.readers.source import Source
 
 ENROLLED = 100_000
@@ -84,6 +86,15 @@ def time_python(data: Path, photos: list[bytes], scratch: Path) -> None:
     print(f"search among {ENROLLED:,}: {search:.1f} ms, {search / detector:.2f} of the detector's time")
 
 
+def time_guards(photos: list[bytes]) -> None:
+    """The graph's decoding with its header checks and per-photo errors, against TensorFlow's decoder alone."""
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        data = tf.compat.v1.placeholder(tf.string, [])
+        decoders = (decode_photo(data)[0], tf.io.decode_jpeg(data, channels=3, dct_method="INTEGER_ACCURATE"))
+        guarded, bare = (milliseconds(session.make_callable(pixels, [data]), photos) for pixels in decoders)
+    print(f"served decoding: {guarded:.1f} ms, of which the guards take {guarded - bare:.1f} ms")
+
+
 def time_command(photos: list[bytes], scratch: Path) -> None:
     folder = scratch / "photos"
     folder.mkdir()
@@ -106,6 +117,7 @@ def main(data: Path) -> None:
     photos = [source.read_bytes(name) for name in source.photos() if "/test/" in f"/{name}"]
     with tempfile.TemporaryDirectory() as scratch:
         time_python(data, photos, Path(scratch))
+        time_guards(photos)
         time_command(photos, Path(scratch))
 
 

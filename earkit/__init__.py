@@ -3,21 +3,24 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from earkit.errors import EarkitError, ImageError
+from earkit.errors import EarkitError, ImageError, ServerError
+from earkit.limits import SAMPLES
 
 if TYPE_CHECKING:
     from earkit.model import Model, detect, embed, load, verify
     from earkit.recognition.gallery import Gallery
     from earkit.results import Ear, Result, Verification
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
+    "SAMPLES",
     "Ear",
     "EarkitError",
     "Gallery",
     "ImageError",
     "Model",
     "Result",
+    "ServerError",
     "Verification",
     "detect",
     "embed",

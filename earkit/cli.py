@@ -10,7 +10,7 @@ from typing import Any
 
 import earkit
 from earkit.errors import EarkitError
-from earkit.limits import FILTER_SIGNATURES
+from earkit.limits import FILTER_SIGNATURES, SERVER_TIMEOUT_SECONDS
 
 
 def _similarity(text: str) -> float:
@@ -22,7 +22,13 @@ def _similarity(text: str) -> float:
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "paths": {"nargs": "+", "metavar": "PATH", "help": "a photo, or a folder to search for photos"},
-    "--model": {"metavar": "DIR", "help": "an exported model (default: the shipped one)"},
+    "--model": {"metavar": "DIR|URL", "help": "an exported model, or one on TF Serving (default: the shipped one)"},
+    "--timeout": {
+        "type": float,
+        "default": SERVER_TIMEOUT_SECONDS,
+        "metavar": "SECONDS",
+        "help": "how long a server may stay silent (default: %(default)g)",
+    },
     "--filter": {
         "choices": list(FILTER_SIGNATURES),
         "default": "context",
@@ -56,7 +62,7 @@ def _parser() -> argparse.ArgumentParser:
 
     def add_verb(name: str, summary: str, *options: str) -> argparse.ArgumentParser:
         verb = verbs.add_parser(name, help=summary, description=summary)
-        for option in (*options, "--model"):
+        for option in (*options, "--model", "--timeout"):
             verb.add_argument(option, **_OPTIONS[option])
         return verb
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import tqdm
 
-from earkit.errors import EarkitError, ImageError
+from earkit.errors import EarkitError, ImageError, ServerError
 from earkit.files import OutputFolder, find_images, find_people
 from earkit.images import encode_image
 from earkit.model import load
@@ -19,17 +19,17 @@ Line = dict[str, Any]
 
 
 def detect(arguments: Namespace) -> bool:
-    model = load(arguments.model)
+    model = load(arguments.model, arguments.timeout)
     return _print_results(arguments, lambda path: model.detect(path, arguments.filter))
 
 
 def embed(arguments: Namespace) -> bool:
-    model = load(arguments.model)
+    model = load(arguments.model, arguments.timeout)
     return _print_results(arguments, lambda path: model.embed(path, arguments.cropped))
 
 
 def verify(arguments: Namespace) -> bool:
-    model = load(arguments.model)
+    model = load(arguments.model, arguments.timeout)
 
     def line_for(first: str) -> Line:
         return model.verify(first, arguments.second, arguments.cropped, arguments.threshold).to_dict()
@@ -43,7 +43,7 @@ def enroll(arguments: Namespace) -> bool:
     else:
         names = dict.fromkeys(find_images(arguments.paths), checked_name(arguments.name))
 
-    with Gallery(arguments.gallery, load(arguments.model)) as people:
+    with Gallery(arguments.gallery, load(arguments.model, arguments.timeout)) as people:
 
         def line_for(path: str) -> Line:
             try:
@@ -56,7 +56,7 @@ def enroll(arguments: Namespace) -> bool:
 
 
 def identify(arguments: Namespace) -> bool:
-    with Gallery(arguments.gallery, load(arguments.model), create=False) as people:
+    with Gallery(arguments.gallery, load(arguments.model, arguments.timeout), create=False) as people:
         return _print_results(arguments, lambda path: people.identify(path, arguments.cropped, arguments.threshold))
 
 
@@ -102,6 +102,8 @@ def _print_lines(images: Iterable[str | ImageError], line_for: Callable[[str], L
             line = line_for(image)
         except ImageError as error:
             line, all_read = {"image": error.name, "error": error.cause}, False
+        except ServerError as error:
+            line, all_read = {"image": image, "error": str(error)}, False
         except OSError as error:
             line, all_read = {"image": image, "error": f"an output could not be written: {error}"}, False
         print(json.dumps(line), flush=True)

@@ -11,3 +11,7 @@ class ImageError(EarkitError):
     def __init__(self, cause: str, name: str | None = None) -> None:
         super().__init__(f"{name}: {cause}" if name else cause)
         self.cause, self.name = cause, name
+
+
+class ServerError(EarkitError):
+    """A model server could not be reached, took too long or refused. The message holds the server's own text."""

@@ -63,7 +63,7 @@ def read_image(image: ImageLike) -> np.ndarray:
 def encode_image(pixels: np.ndarray, image_format: str = "JPEG") -> bytes:
     """Encodes RGB pixels as PNG, or as a JPEG that loses next to nothing."""
     encoded = io.BytesIO()
-    Image.fromarray(pixels).save(encoded, image_format, quality=95, subsampling=0)
+    Image.fromarray(pixels).save(encoded, image_format, quality=95, subsampling=0, compress_level=1)
     return encoded.getvalue()
 
 

@@ -5,9 +5,11 @@ from pathlib import Path
 
 PRETRAINED = Path(__file__).parent / "pretrained"
 SHIPPED_EXPORT = PRETRAINED / "saved_model"
+SAMPLES = Path(__file__).parent / "samples"
 
 MAX_MEGAPIXELS = 120
 MAX_EARS = 100
+SERVER_TIMEOUT_SECONDS = 30.0
 
 DATASET_FORM = "BUILDER,source=PATH[,split=SPLIT][,weight=NUMBER][,labels=FORMAT][,cropped=yes]"
 

@@ -3,29 +3,32 @@
 import dataclasses
 import functools
 import os
+import re
 from pathlib import Path
 
 import numpy as np
 
 from earkit.errors import EarkitError
 from earkit.images import ImageLike, image_name, read_image
-from earkit.limits import FILTER_SIGNATURES, SHIPPED_EXPORT
+from earkit.limits import FILTER_SIGNATURES, SERVER_TIMEOUT_SECONDS, SHIPPED_EXPORT
 from earkit.recognition.calibration import Calibration
 from earkit.results import Box, Ear, Result, Verification
-from earkit.serving.runtime import Runtime, versions
+from earkit.serving.layout import versions
+from earkit.serving.remote import RemoteRuntime
+from earkit.serving.runtime import Runtime
 
 
 class Model:
-    """An exported SavedModel. Get one from `earkit.load`.
+    """An exported SavedModel, in this process or on a server. Get one from `earkit.load`.
 
     Attributes:
         embedder_fingerprint: embeddings can be compared only if they come from models with the same one.
         calibration: the default thresholds of `verify` and `identify`.
     """
 
-    def __init__(self, folder: Path) -> None:
-        self._runtime = Runtime(folder)
-        description = self._runtime.description
+    def __init__(self, runtime: Runtime | RemoteRuntime) -> None:
+        self._runtime = runtime
+        description = runtime.description
         self.detector_fingerprint: str = description["detector_fingerprint"]
         self.embedder_fingerprint: str = description["embedder_fingerprint"]
         self.calibration = Calibration(**description["calibration"])
@@ -39,9 +42,7 @@ class Model:
         if filter not in FILTER_SIGNATURES:
             raise EarkitError(f"expected a filter out of {', '.join(FILTER_SIGNATURES)}, got {filter!r}")
         pixels = read_image(image)
-        mode = list(FILTER_SIGNATURES).index(filter)
-        outputs = self._runtime.run("detect_pixels", pixels=pixels[None], filter_mode=[mode])
-        found = {name: batch[0] for name, batch in outputs.items()}
+        found = self._runtime.detect(image, pixels, list(FILTER_SIGNATURES).index(filter))
         ears = [
             Ear(
                 box=_box(found["ear_boxes"][index]),
@@ -53,7 +54,7 @@ class Model:
         ]
         heads = [_box(head) for head in found["all_head_boxes"] if head.any()]
         height, width = pixels.shape[:2]
-        return Result(image_name(image), width, height, ears, bool(found["truncated"]), pixels, heads)
+        return Result(image_name(image), width, height, ears, bool(found["truncated"]), pixels, heads, _regions(found))
 
     def embed(self, image: ImageLike, cropped: bool = False) -> Result:
         """As `detect`, with an `embedding` on each ear.
@@ -89,21 +90,28 @@ class Model:
         return Result(image_name(image), width, height, [whole], False, pixels)
 
     def _embedding(self, result: Result, ear: Ear) -> np.ndarray:
-        return self._runtime.run("embed_pixels", pixels=result.crop(ear)[None])["embedding"][0]
+        return self._runtime.embed(result.crop(ear))
 
 
-def load(folder: str | os.PathLike[str] | None = None) -> Model:
-    """The model exported to `folder`, or to its highest numbered sub-folder as in TF Serving; else the shipped one."""
+def load(folder: str | os.PathLike[str] | None = None, timeout: float = SERVER_TIMEOUT_SECONDS) -> Model:
+    """Another model than the shipped one, which is the default.
+
+    Args:
+        folder: an export, the folder above numbered exports for the highest, or a model's URL on TF Serving.
+        timeout: the seconds that a server may stay silent.
+    """
     if folder is None:
         return _shipped()
+    if isinstance(folder, str) and re.match(r"\w+://", folder):
+        return Model(RemoteRuntime(folder, timeout))
     path = Path(folder).expanduser()
     folders = [child for _, child in sorted(versions(path).items()) if child.is_dir()]
-    return Model(folders[-1] if folders else path)
+    return Model(Runtime(folders[-1] if folders else path))
 
 
 @functools.cache
 def _shipped() -> Model:
-    return Model(SHIPPED_EXPORT)
+    return Model(Runtime(SHIPPED_EXPORT))
 
 
 def detect(image: ImageLike, filter: str = "context") -> Result:
@@ -119,6 +127,17 @@ def embed(image: ImageLike, cropped: bool = False) -> Result:
 def verify(first: ImageLike, second: ImageLike, cropped: bool = False, threshold: float | None = None) -> Verification:
     """`Model.verify` of the shipped model."""
     return load().verify(first, second, cropped, threshold)
+
+
+def _regions(found: dict[str, np.ndarray]) -> dict[str, list[tuple[Box, float]]]:
+    # Exports of 0.1.0 do not give them.
+    regions = zip(
+        ("head", "pan_ear", "ear"), found.get("region_boxes", ()), found.get("region_scores", ()), strict=False
+    )
+    return {
+        name: [(_box(box), round(float(score), 4)) for box, score in zip(boxes, scores, strict=True) if score]
+        for name, boxes, scores in regions
+    }
 
 
 def _box(values: np.ndarray) -> Box:

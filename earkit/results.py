@@ -63,6 +63,7 @@ class Result:
         truncated: the photo may hold more ears than the limits let the model report.
         pixels: the upright RGB photo.
         heads: every head that the model is sure of, with an ear or without.
+        regions: what the filter chose from: the ten best boxes of `head`, `pan_ear` and `ear`, each with its score.
         threshold: from `identify`; the similarity that a name needed.
     """
 
@@ -73,6 +74,7 @@ class Result:
     truncated: bool
     pixels: np.ndarray = dataclasses.field(repr=False, compare=False)
     heads: list[Box] = dataclasses.field(default_factory=list, repr=False)
+    regions: dict[str, list[tuple[Box, float]]] = dataclasses.field(default_factory=dict, repr=False, compare=False)
     threshold: float | None = None
 
     def to_dict(self) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import pytest
 from helpers import encode, noise
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 from earkit.images import read_image
 from earkit.serving.decoding import decode_photo
@@ -17,6 +18,8 @@ FILES = {
     "progressive": encode(PIXELS, "JPEG", 6, progressive=True),
     "grey": encode(PIXELS[..., 0], "JPEG"),
     "GIF": encode(PIXELS, "GIF"),
+    "animated GIF": encode(PIXELS, "GIF", save_all=True, append_images=[Image.fromarray(~PIXELS)], comment="a" * 600),
+    "long GIF": encode(noise(400, 300), "GIF"),
     "BMP": encode(PIXELS, "BMP"),
 }
 
@@ -34,12 +37,17 @@ def test_the_graph_reads_what_python_reads(name):
         (b"", b"the file is empty"),
         (b"<html>", b"not an image"),
         (FILES["JPEG 1"][:-200], b"the file ends early"),
-        (FILES["PNG 1"][:16] + (40_000).to_bytes(4, "big") * 2, b"1600 megapixels is past the limit"),
+        (FILES["PNG 1"][:16] + (40_000).to_bytes(4, "big") * 2, b"1,600 megapixels is past the limit"),
+        (FILES["GIF"].replace(b",\0\0\0\0\x18\0\x10\0", b",\0\0\0\0" + b"\x40\x9c" * 2), b"1,600 megapixels"),
     ],
-    ids=["empty", "text", "cut", "huge"],
+    ids=["empty", "text", "cut", "huge", "huge frame"],
 )
 def test_a_bad_file_gives_its_cause(data, cause):
     assert decode_photo(data)[1].numpy().startswith(cause)
+
+
+def test_a_gifs_later_frames_are_never_unpacked():
+    assert decode_photo(FILES["GIF"][:-1] + b",\0\0\0\0\xff\xff\xff\xff damaged")[1] == b""
 
 
 @settings(max_examples=400)

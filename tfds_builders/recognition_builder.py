@@ -11,7 +11,7 @@ import tensorflow_datasets as tfds
 from earkit.images import encode_image
 from earkit.limits import SHIPPED_EXPORT
 from earkit.model import load
-from earkit.serving.runtime import read_description
+from earkit.serving.layout import read_description
 from tfds_builders.source_builder import Example, Recipe, SourceBuilder
 
 

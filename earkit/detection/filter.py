@@ -8,7 +8,7 @@ from earkit.detection import boxes
 from earkit.detection.regions import Region
 
 NMS_IOU = 0.3
-_PAPER_BOXES_PER_REGION = 10
+PAPER_BOXES_PER_REGION = 10
 # Seen from the front, an ear may stick out of its head's box.
 _MIN_SHARE_IN_HEAD = 0.5
 _MIN_SHARE_IN_PAN_EAR = 0.8
@@ -55,7 +55,7 @@ def filter_ears(candidates: Candidates, photo_size: tf.Tensor, mode: str, thresh
             geometric mean of its own, its pan-ear region's and its head's scores, and asks no head of a close-up.
         threshold: the lowest score kept. `paper` has none.
     """
-    limit = _PAPER_BOXES_PER_REGION if mode == "paper" else tf.size(candidates.scores)
+    limit = PAPER_BOXES_PER_REGION if mode == "paper" else tf.size(candidates.scores)
     heads, pan_ears, ears = (candidates.best(region, limit) for region in Region)
     if mode == "paper":
         in_head, in_pan_ear = (boxes.lies_inside(ears.boxes, outer.boxes) for outer in (heads, pan_ears))

@@ -3,7 +3,7 @@
 import tensorflow as tf
 
 from earkit.limits import MAX_MEGAPIXELS
-from earkit.serving.headers import read_header
+from earkit.serving.headers import read_header, without_later_frames
 
 
 @tf.function(input_signature=[tf.TensorSpec([], tf.string)], autograph=False)
@@ -11,7 +11,8 @@ def decode_photo(data: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """Returns uint8 RGB pixels and an empty error, or one black pixel and the cause."""
     header = read_header(data)
     megapixels = tf.reduce_prod(tf.cast(header.size, tf.float64)) / 1e6
-    too_large = tf.strings.as_string(megapixels, precision=0) + f" megapixels is past the limit of {MAX_MEGAPIXELS}"
+    count = tf.strings.regex_replace(tf.strings.as_string(megapixels, precision=0), r"(\d)(\d{3})$", r"\1,\2")
+    too_large = count + f" megapixels is past the limit of {MAX_MEGAPIXELS}"
     damaged = "the file ends early or is damaged"
     error = tf.where(megapixels > MAX_MEGAPIXELS, too_large, tf.where(megapixels == 0, damaged, ""))
     error = tf.where(header.known, error, "not an image in JPEG, PNG, GIF, BMP or WebP format")
@@ -38,6 +39,7 @@ def _try_decoding(data: tf.Tensor) -> tf.Tensor:
 
 def _decode(data: tf.Tensor) -> tf.Tensor:
     start = tf.strings.substr(data, 0, 2)
+    data = tf.cond(start == b"GI", lambda: without_later_frames(data), lambda: data)
     # The accurate DCT gives the same pixels as the Python reader. WebP's decoder refuses to change the channel count.
     pixels = tf.cond(
         start == b"\xff\xd8",

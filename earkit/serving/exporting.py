@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,36 +13,40 @@ from earkit import quiet
 from earkit.detection.model import Detector
 from earkit.errors import EarkitError
 from earkit.limits import Thresholds
-from earkit.recognition.model import Embedder
-from earkit.serving import graph
-from earkit.serving.runtime import DESCRIPTION_FILE, FORMAT_VERSION, versions
+from earkit.recognition.model import load_embedder
+from earkit.serving import graph, layout
+from earkit.serving.warm_up import write_warm_up
 from earkit.training import weights
 
 
-def export(detector_file: Path, embedder_file: Path, thresholds: Thresholds, base: Path) -> Path:
+def export(
+    detector_file: Path, embedder_file: Path, thresholds: Thresholds, base: Path, verify_threshold: float | None = None
+) -> Path:
     """Writes the next numbered version under `base`, whole or not at all, and returns its folder."""
-    detector, embedder = Detector.load(detector_file), Embedder.load(embedder_file)
+    detector, embedder = Detector.load(detector_file), load_embedder(embedder_file)
     calibration = weights.read_header(embedder_file).get("calibration")
     if not calibration:
         raise EarkitError(f"{embedder_file}: these weights have no thresholds yet; let their training run finish")
-    detect = graph.photo_detector(_frozen(detector.candidates, tf.TensorSpec([None, None, 3])), thresholds)
-    embed = _frozen(embedder.embed, tf.TensorSpec([1, *embedder.size[::-1], 3]))
-    signatures = graph.signatures(detect, graph.ear_embedder(embed, embedder.size))
+    if verify_threshold is not None:
+        calibration["verify_threshold"] = verify_threshold
     description = {
-        "format_version": FORMAT_VERSION,
+        "format_version": layout.FORMAT_VERSION,
         "detector_fingerprint": weights.fingerprint(detector_file),
         "embedder_fingerprint": weights.fingerprint(embedder_file),
         "thresholds": dataclasses.asdict(thresholds),
         "calibration": calibration,
     }
+    detect = graph.photo_detector(_frozen(detector.candidates, tf.TensorSpec([None, None, 3])), thresholds)
+    embed = _frozen(embedder.embed, tf.TensorSpec([1, *embedder.size[::-1], 3]))
+    signatures = graph.signatures(detect, graph.ear_embedder(embed, embedder.cut), json.dumps(description))
 
-    base.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=base) as scratch:
-        folder = Path(scratch, "model")
+    def write(folder: Path) -> None:
         tf.saved_model.save(tf.Module(), str(folder), signatures)
-        (folder / DESCRIPTION_FILE).parent.mkdir()
-        (folder / DESCRIPTION_FILE).write_text(json.dumps(description, indent=2) + "\n")
-        return folder.rename(base / str(max(versions(base), default=0) + 1))
+        (folder / layout.DESCRIPTION_FILE).parent.mkdir()
+        (folder / layout.DESCRIPTION_FILE).write_text(json.dumps(description, indent=2) + "\n")
+        write_warm_up(folder / layout.WARM_UP_FILE, signatures)
+
+    return layout.add_version(base, write)
 
 
 def _frozen(function: Callable[..., Any], spec: tf.TensorSpec) -> Callable[..., Any]:

@@ -4,11 +4,10 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
-from earkit.detection.filter import filter_ears
+from earkit.detection.filter import PAPER_BOXES_PER_REGION, filter_ears
 from earkit.detection.regions import Region
 from earkit.detection.search import Network, search
 from earkit.limits import FILTER_SIGNATURES, MAX_EARS, Thresholds
-from earkit.recognition.cutting import cut_ear
 from earkit.resampling import size_of, whole_box
 from earkit.serving.decoding import decode_photo
 
@@ -19,6 +18,8 @@ _SURE_HEAD_SCORE = 0.9
 _PHOTO = tf.TensorSpec([None, None, 3], tf.uint8)
 _PIXELS = tf.TensorSpec([None, None, None, 3], tf.uint8, "pixels")
 _IMAGE_BYTES = tf.TensorSpec([None], tf.string, "image_bytes")
+_FILTER_MODE = tf.TensorSpec([None], tf.int32, "filter_mode")
+_FOR_THE_LIBRARY = ("all_head_boxes", "region_boxes", "region_scores")
 
 
 def photo_detector(network: Network, thresholds: Thresholds) -> PhotoFunction:
@@ -31,11 +32,14 @@ def photo_detector(network: Network, thresholds: Thresholds) -> PhotoFunction:
         size = tf.cast(size_of(pixels), tf.float32)
         filters = [lambda mode=mode: filter_ears(candidates, size, mode, cuts[mode]) for mode in FILTER_SIGNATURES]
         ears = tf.switch_case(mode_index, filters)
-        heads = candidates.best(Region.HEAD, MAX_EARS)
+        regions = [candidates.best(region, MAX_EARS) for region in Region]
+        heads = regions[Region.HEAD]
         return {
             # Rounded as the library rounds them, so that it cuts out the same pixels as `recognize`.
             "ear_boxes": _padded(tf.round(ears.boxes * 10) / 10),
             "all_head_boxes": _padded(heads.where(heads.scores >= _SURE_HEAD_SCORE).boxes),
+            "region_boxes": tf.stack([_padded(best.boxes, PAPER_BOXES_PER_REGION) for best in regions]),
+            "region_scores": tf.stack([_padded(best.scores, PAPER_BOXES_PER_REGION) for best in regions]),
             "head_boxes": _padded(ears.heads),
             "pan_ear_boxes": _padded(ears.pan_ears),
             "ear_scores": _padded(ears.scores),
@@ -46,23 +50,25 @@ def photo_detector(network: Network, thresholds: Thresholds) -> PhotoFunction:
     return detect
 
 
-def ear_embedder(network: Callable[[tf.Tensor], tf.Tensor], size: tuple[int, int]) -> PhotoFunction:
-    """A function from one photo's pixels and an ear's box to its `embedding`. `network` is an `Embedder.embed`."""
+def ear_embedder(
+    network: Callable[[tf.Tensor], tf.Tensor], cut: Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
+) -> PhotoFunction:
+    """A function from one photo's pixels and an ear's box to its `embedding`. Takes an `Embedder`'s methods."""
 
     @tf.function(input_signature=[_PHOTO, tf.TensorSpec([4])], autograph=False)
     def embed(pixels: tf.Tensor, box: tf.Tensor) -> Outputs:
-        return {"embedding": network(cut_ear(pixels, size, box)[None])[0]}
+        return {"embedding": network(cut(pixels, box)[None])[0]}
 
     return embed
 
 
-def signatures(detect: PhotoFunction, embed: PhotoFunction) -> dict[str, Callable[..., Outputs]]:
-    """The signatures on encoded bytes, and two on pixels for callers that decode for themselves."""
+def signatures(detect: PhotoFunction, embed: PhotoFunction, description: str) -> dict[str, Callable[..., Outputs]]:
+    """The documented signatures, and those that the library calls on a server and in its own process."""
 
     def detect_as(mode: str) -> Callable[[tf.Tensor], Outputs]:
         def served(pixels: tf.Tensor) -> Outputs:
             found = detect(pixels, list(FILTER_SIGNATURES).index(mode))
-            return {name: output for name, output in found.items() if name != "all_head_boxes"}
+            return {name: output for name, output in found.items() if name not in _FOR_THE_LIBRARY}
 
         return served
 
@@ -74,27 +80,31 @@ def signatures(detect: PhotoFunction, embed: PhotoFunction) -> dict[str, Callabl
     def embed_whole(pixels: tf.Tensor) -> Outputs:
         return embed(pixels, whole_box(pixels))
 
-    modes = tf.TensorSpec([None], tf.int32, "filter_mode")
+    def describe(anything: tf.Tensor) -> Outputs:
+        # A server shows no files, and takes no request without a batch.
+        return {"description": tf.fill(tf.shape(anything), description)}
+
     return {
         **{name: _on_bytes(detect_as(mode)) for mode, name in FILTER_SIGNATURES.items()},
         "recognize": _on_bytes(recognize),
         "embed": _on_bytes(embed_whole),
-        "detect_pixels": tf.function(
-            lambda pixels, filter_mode: _for_each(detect, pixels, filter_mode), [_PIXELS, modes]
-        ),
+        "describe": tf.function(describe, [tf.TensorSpec([None], tf.string, "anything")]),
+        "detect_in_full": _on_bytes(detect, _FILTER_MODE),
+        "detect_pixels": tf.function(lambda *batches: _for_each(detect, *batches), [_PIXELS, _FILTER_MODE]),
         "embed_pixels": tf.function(lambda pixels: _for_each(embed_whole, pixels), [_PIXELS]),
     }
 
 
-def _on_bytes(function: Callable[[tf.Tensor], Outputs]) -> Callable[[tf.Tensor], Outputs]:
+def _on_bytes(function: Callable[..., Outputs], *more_inputs: tf.TensorSpec) -> Callable[..., Outputs]:
     """A signature that decodes each photo for `function`. Where there is an `error`, all other outputs are zeros."""
 
-    def one(data: tf.Tensor) -> Outputs:
+    def one(data: tf.Tensor, *more: tf.Tensor) -> Outputs:
         pixels, error = decode_photo(data)
-        outputs = {name: tf.where(error == "", value, tf.zeros_like(value)) for name, value in function(pixels).items()}
+        found = function(pixels, *more)
+        outputs = {name: tf.where(error == "", value, tf.zeros_like(value)) for name, value in found.items()}
         return {**outputs, "error": error}
 
-    return tf.function(lambda image_bytes: _for_each(one, image_bytes), [_IMAGE_BYTES])
+    return tf.function(lambda *batches: _for_each(one, *batches), [_IMAGE_BYTES, *more_inputs])
 
 
 def _for_each(function: Callable[..., Outputs], *batches: tf.Tensor) -> Outputs:
@@ -110,6 +120,6 @@ def _for_each(function: Callable[..., Outputs], *batches: tf.Tensor) -> Outputs:
     )
 
 
-def _padded(values: tf.Tensor) -> tf.Tensor:
-    padding = [[0, MAX_EARS]] + [[0, 0]] * (values.shape.rank - 1)
-    return tf.ensure_shape(tf.pad(values, padding)[:MAX_EARS], [MAX_EARS, *values.shape[1:]])
+def _padded(values: tf.Tensor, length: int = MAX_EARS) -> tf.Tensor:
+    padding = [[0, length]] + [[0, 0]] * (values.shape.rank - 1)
+    return tf.ensure_shape(tf.pad(values, padding)[:length], [length, *values.shape[1:]])

@@ -54,14 +54,17 @@ def _pair(data: tf.Tensor, start: tf.Tensor | int, length: int, big_endian: bool
 
 
 def _find(
-    data: tf.Tensor, start: int, wanted: Callable[[tf.Tensor], tf.Tensor], length: Callable[[tf.Tensor], tf.Tensor]
+    data: tf.Tensor,
+    start: tf.Tensor | int,
+    wanted: Callable[[tf.Tensor], tf.Tensor],
+    length: Callable[[tf.Tensor], tf.Tensor],
 ) -> tf.Tensor:
     """The position of the first wanted segment, or the end of the data. Both functions take a position."""
     end = tf.cast(tf.strings.length(data), tf.int64)
     (position,) = tf.while_loop(
         lambda position: (position < end) & ~wanted(position),
         lambda position: (position + length(position),),
-        [tf.constant(start, tf.int64)],
+        [tf.cast(start, tf.int64)],
         maximum_iterations=_MAX_SEGMENTS,
     )
     return tf.where(wanted(position), position, end)
@@ -99,7 +102,45 @@ def _png(data: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
 
 
 def _gif(data: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    return _pair(data, 6, 2, big_endian=False), tf.constant(b"")
+    frame_size = _pair(data, _first_gif_frame(data) + 5, 2, big_endian=False)
+    size = tf.maximum(_pair(data, 6, 2, big_endian=False), frame_size)
+    return size * tf.sign(frame_size), tf.constant(b"")
+
+
+def without_later_frames(gif: tf.Tensor) -> tf.Tensor:
+    """A GIF's first frame alone. TensorFlow would unpack them all, however many there are."""
+
+    def run_length(position: tf.Tensor) -> tf.Tensor:
+        # Encoders fill their blocks, so one step can pass hundreds of equal length.
+        window = tf.io.decode_raw(_text(gif, position, 2**16), tf.uint8)
+        step = tf.cast(window[0], tf.int64) + 1
+        same = tf.cast(window[::step] == window[0], tf.int64)
+        return tf.reduce_sum(tf.math.cumprod(same)) * step
+
+    frame = _first_gif_frame(gif)
+    blocks = frame + 11 + _palette_length(gif, frame + 9)
+    end = _find(gif, blocks, lambda at: _text(gif, at, 1) == b"\0", run_length)
+    return _text(gif, 0, end + 1) + b";"
+
+
+def _first_gif_frame(data: tf.Tensor) -> tf.Tensor:
+    def step(position: tf.Tensor, in_extension: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        length = _bytes(data, position, 1)[0]
+        return position + tf.where(in_extension, length + 1, 2), ~in_extension | (length > 0)
+
+    position, in_extension = tf.while_loop(
+        lambda position, in_extension: in_extension | (_text(data, position, 1) == b"!"),
+        step,
+        [13 + _palette_length(data, 10), tf.constant(False)],
+        maximum_iterations=_MAX_SEGMENTS,
+    )
+    found = ~in_extension & (_text(data, position, 1) == b",")
+    return tf.where(found, position, tf.cast(tf.strings.length(data), tf.int64))
+
+
+def _palette_length(data: tf.Tensor, flags_position: tf.Tensor | int) -> tf.Tensor:
+    flags = _bytes(data, flags_position, 1)[0]
+    return flags // 128 * tf.bitwise.left_shift(tf.constant(6, tf.int64), flags % 8)
 
 
 def _bmp(data: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

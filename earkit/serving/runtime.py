@@ -1,7 +1,6 @@
 """Runs an exported SavedModel in this process, the way TF Serving does: in a session."""
 
 import ctypes
-import json
 import platform
 from pathlib import Path
 from typing import Any
@@ -10,10 +9,8 @@ import numpy as np
 
 from earkit import quiet
 from earkit.errors import EarkitError
-
-FORMAT_VERSION = 1
-# TF Serving leaves this folder's files alone.
-DESCRIPTION_FILE = Path("assets.extra", "earkit.json")
+from earkit.images import ImageLike
+from earkit.serving.layout import read_description
 
 
 class Runtime:
@@ -51,6 +48,13 @@ class Runtime:
             self._session = tf.compat.v1.Session(graph=graph, config=config)
             self._session.run(first_op)
 
+    def detect(self, image: ImageLike, pixels: np.ndarray, filter_mode: int) -> dict[str, np.ndarray]:
+        outputs = self.run("detect_pixels", pixels=pixels[None], filter_mode=[filter_mode])
+        return {name: batch[0] for name, batch in outputs.items()}
+
+    def embed(self, pixels: np.ndarray) -> np.ndarray:
+        return self.run("embed_pixels", pixels=pixels[None])["embedding"][0]
+
     def run(self, signature: str, **inputs: Any) -> dict[str, np.ndarray]:
         input_names, output_names = self._signatures[signature]
         outputs = self._session.run(output_names, {input_names[key]: value for key, value in inputs.items()})
@@ -64,20 +68,3 @@ def _release_freed_memory() -> None:
     """Loading and compiling leave 200 MB of freed copies of the weights, which glibc keeps unless it is asked."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
-
-
-def versions(base: Path) -> dict[int, Path]:
-    """What lies under `base` with a number for its name, as TF Serving counts versions."""
-    return {int(child.name): child for child in base.glob("[0-9]*") if child.name.isdecimal()}
-
-
-def read_description(folder: Path) -> dict[str, Any]:
-    """An export's format version, thresholds and fingerprints, without loading it."""
-    try:
-        description = json.loads((folder / DESCRIPTION_FILE).read_bytes())
-    except (OSError, ValueError):
-        found = "it holds none" if folder.is_dir() else "there is no such folder"
-        raise EarkitError(f"{folder}: expected a model written by `python -m earkit.export`, but {found}") from None
-    if description["format_version"] > FORMAT_VERSION:
-        raise EarkitError(f"{folder}: this model was exported by a newer earkit; upgrade to open it")
-    return description
