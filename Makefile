@@ -23,5 +23,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/dev: setup.cfg | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[train,dev]"
+	$(BIN)/python -m pip install --quiet --editable ".[train,tfds-command,dev]"
 	touch $@ .venv/base

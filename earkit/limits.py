@@ -11,7 +11,10 @@ MAX_MEGAPIXELS = 120
 MAX_EARS = 100
 SERVER_TIMEOUT_SECONDS = 30.0
 
-DATASET_FORM = "BUILDER,source=PATH[,split=SPLIT][,weight=NUMBER][,labels=FORMAT][,cropped=yes]"
+DATASET_FORM = "BUILDER[/PART],source=PATH[,split=SPLIT][,weight=NUMBER][,labels=FORMAT][,cropped=yes]"
+
+# What a photo may be hard for, in the detection paper's study of robustness.
+CONDITIONS = ("occlusion", "pose", "resolution", "blur", "light", "background")
 
 # The signature that serves each filter mode; the first mode is the default.
 FILTER_SIGNATURES = {"context": "serving_default", "paper": "detect_paper", "threshold": "detect_threshold"}

@@ -8,6 +8,7 @@ from helpers import encode, examples, noise, problems, write_files
 
 from earkit import EarkitError
 from earkit.images import read_image
+from earkit.training.cluster import Share
 from earkit.training.datasets import endless_mix, open_dataset
 
 PHOTO = encode(noise(100, 50), "JPEG")
@@ -89,7 +90,13 @@ def test_a_zip_and_a_folder_mix_by_weight(build, tmp_path):
     other = write_files(tmp_path / "other", {"a.jpg": PHOTO, "a.xml": voc(box=HEAD)})
     archive = shutil.make_archive(tmp_path / "source", "zip", other)
     zipped = open_dataset(f"ear_boxes,source={archive},weight=3", "train", data_dir=str(tmp_path / "tfds"))
-    drawn = [example["ears"].tolist() for example in endless_mix([folder, zipped], 0).take(400).as_numpy_iterator()]
+    drawn = [
+        example["ears"].tolist()
+        for example in endless_mix([folder, zipped], Share(1))
+        .map(lambda example, _: example)
+        .take(400)
+        .as_numpy_iterator()
+    ]
     assert drawn.count([EAR]) == pytest.approx(100, abs=30)
     assert drawn.count([EAR]) + drawn.count([HEAD]) == 400
 

@@ -11,5 +11,25 @@ from tfds_builders.ear_boxes import EarBoxes
 from tfds_builders.ear_identities import EarIdentities
 from tfds_builders.earvn import Earvn
 from tfds_builders.iitd import Iitd
+from tfds_builders.ubear import Ubear
+from tfds_builders.und import Und
+from tfds_builders.ustb import Ustb
+from tfds_builders.ustb_helloear import UstbHelloear
+from tfds_builders.webear import Webear
+from tfds_builders.wput import Wput
 
-__all__ = ["Ami", "Awe", "AweW", "EarBoxes", "EarIdentities", "Earvn", "Iitd"]
+__all__ = [
+    "Ami",
+    "Awe",
+    "AweW",
+    "EarBoxes",
+    "EarIdentities",
+    "Earvn",
+    "Iitd",
+    "Ubear",
+    "Und",
+    "Ustb",
+    "UstbHelloear",
+    "Webear",
+    "Wput",
+]

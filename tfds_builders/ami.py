@@ -1,8 +1,7 @@
 """The AMI Ear Database."""
 
-from typing import Any
-
-from tfds_builders.recognition_builder import Identity, RecognitionBuilder
+from tfds_builders.readers.identity_list import Identity
+from tfds_builders.recognition_builder import RecognitionBuilder
 from tfds_builders.source_builder import Recipe
 
 _FIRST_VALIDATION_SUBJECT = 29
@@ -17,9 +16,8 @@ class Ami(RecognitionBuilder):
         "and the left ears are validation_back."
     )
     TERMS = "Reported as CC BY-NC-ND 3.0."
-
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(cropped=False, **kwargs)
+    MANUAL_DOWNLOAD_INSTRUCTIONS = "Get it from the Universidad de Las Palmas. Put it in manual_dir as ami or ami.zip."
+    PUBLISHED_IMAGES = 700
 
     def _recipes(self) -> dict[str, list[Recipe]]:
         splits: dict[str, list[Recipe]] = {"train": [], "validation": [], "validation_back": []}

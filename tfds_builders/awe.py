@@ -2,10 +2,10 @@
 
 import json
 from pathlib import PurePosixPath
-from typing import Any
 
 from earkit.errors import EarkitError
-from tfds_builders.recognition_builder import Identity, RecognitionBuilder
+from tfds_builders.readers.identity_list import Identity
+from tfds_builders.recognition_builder import RecognitionBuilder
 from tfds_builders.source_builder import Recipe
 
 _SIDES = {"l": "left", "r": "right"}
@@ -27,9 +27,9 @@ class Awe(RecognitionBuilder):
   journal={Neurocomputing},
   year={2017}
 }"""
-
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(cropped=True, **kwargs)
+    MANUAL_DOWNLOAD_INSTRUCTIONS = "Sign the AWE request form. Put it in manual_dir as awe or awe.zip."
+    PUBLISHED_IMAGES = 1000
+    CROPPED = True
 
     def _recipes(self) -> dict[str, list[Recipe]]:
         files = self.source.named("annotations.json")

@@ -3,13 +3,11 @@
 import functools
 from pathlib import PurePosixPath
 
-import cv2
-
 from earkit.errors import EarkitError
-from earkit.images import read_image
 from tfds_builders.detection_builder import DetectionBuilder
 from tfds_builders.readers.coco import read_coco
 from tfds_builders.readers.labels import PhotoLabels
+from tfds_builders.readers.masks import read_mask
 from tfds_builders.readers.photo_index import PhotoIndex
 from tfds_builders.source_builder import Example, Recipe
 
@@ -30,6 +28,8 @@ class AweW(DetectionBuilder):
   journal={IET Biometrics},
   year={2018}
 }"""
+    MANUAL_DOWNLOAD_INSTRUCTIONS = "Sign the AWE request form. Put it in manual_dir as awe_w or awe_w.zip."
+    PUBLISHED_IMAGES = 1000
 
     def _recipes(self) -> dict[str, list[Recipe]]:
         files = {(path.parent.name.lower(), path.stem): str(path) for path in map(PurePosixPath, self.source.photos())}
@@ -48,8 +48,6 @@ class AweW(DetectionBuilder):
     def _from_mask(self, photo: str, mask: str | None, heads: PhotoLabels | None) -> Example:
         if mask is None:
             raise EarkitError("expected a mask of the same name in the *annot_rect folder")
-        marked = read_image(self.source.read_bytes(mask)).max(axis=2)
-        parts = cv2.connectedComponentsWithStats(marked)[2][1:]
-        ears = [("ear", (x, y, x + width, y + height)) for x, y, width, height, _ in parts.tolist()]
-        labels = PhotoLabels(ears + (heads.boxes if heads else []), size=(marked.shape[1], marked.shape[0]))
+        labels = read_mask(self.source.read_bytes(mask))
+        labels.boxes += heads.boxes if heads else []
         return self._example(photo, labels, heads_labelled=heads is not None)

@@ -6,34 +6,36 @@ from typing import Any
 
 from earkit.errors import EarkitError
 from tfds_builders.detection_builder import DetectionBuilder
+from tfds_builders.readers.box_list import read_box_list
 from tfds_builders.readers.coco import read_coco
 from tfds_builders.readers.labels import LabelSet, PhotoLabels
 from tfds_builders.readers.photo_index import PhotoIndex
 from tfds_builders.readers.splits import split_of
 from tfds_builders.readers.voc import read_voc
 from tfds_builders.readers.yolo import read_yolo
-from tfds_builders.source_builder import Recipe
+from tfds_builders.source_builder import Recipe, Recipes
 
-_READERS = {"coco": read_coco, "yolo": read_yolo, "voc": read_voc}
+_READERS = {"coco": read_coco, "yolo": read_yolo, "voc": read_voc, "csv": read_box_list}
 
 
 class EarBoxes(DetectionBuilder):
-    """Photos labelled in COCO JSON, YOLO or Pascal VOC.
+    """Photos labelled in COCO JSON, YOLO, Pascal VOC or a CSV list.
 
     Args:
-        labels: `coco`, `yolo` or `voc` where the source holds more than one; `none` for photos without people.
+        labels: `coco`, `yolo`, `voc` or `csv` where the source holds several; `none` for photos without people.
     """
 
-    DESCRIPTION = "Photos with ear boxes, and head boxes where given, from COCO JSON, YOLO or Pascal VOC labels."
+    DESCRIPTION = "Photos with ear boxes, and head boxes where given, from COCO JSON, YOLO, Pascal VOC or CSV."
     TERMS = "Those of the photos."
+    DEFAULT_SPLIT = "train"
 
     def __init__(self, *, labels: str = "", **kwargs: Any) -> None:
         if labels not in ("", "none", *_READERS):
-            raise EarkitError(f"expected labels=coco, yolo, voc or none, got {labels!r}")
+            raise EarkitError(f"expected labels=coco, yolo, voc, csv or none, got {labels!r}")
         self._label_format = labels
         super().__init__(variant=labels, **kwargs)
 
-    def _recipes(self) -> dict[str, list[Recipe]]:
+    def _recipes(self) -> Recipes:
         photos = self.source.photos()
         if not photos:
             raise self.source.layout_error("photos")
@@ -43,7 +45,10 @@ class EarBoxes(DetectionBuilder):
         heads_labelled = labels.labels_region("head")
         splits: dict[str, list[Recipe]] = collections.defaultdict(list)
         for photo, entry in labels.photos.items():
-            splits[split_of(photo)].append((photo, functools.partial(self._example, photo, entry, heads_labelled)))
+            split = entry.split or split_of(photo, self.DEFAULT_SPLIT)
+            splits[split].append((photo, functools.partial(self._example, photo, entry, heads_labelled)))
+            if entry.conditions:
+                self.conditions[photo] = entry.conditions
         return dict(splits)
 
     def _read_labels(self, photos: list[str]) -> LabelSet:
@@ -55,7 +60,8 @@ class EarBoxes(DetectionBuilder):
         if not found:
             problems = "".join(f" ({labels.problems[0]})" for labels in tried.values() if labels.problems)
             raise self.source.layout_error(
-                f"COCO JSON, YOLO or Pascal VOC labels of its photos{problems}, or labels=none if they show no people"
+                f"COCO JSON, YOLO or Pascal VOC labels of its photos{problems}, a CSV list with the columns image, "
+                "x0, y0, x1 and y1, or labels=none if they show no people"
             )
         if len(found) > 1:
             raise EarkitError(f"{self.source.path} has {' and '.join(found)} labels; choose one with labels=")

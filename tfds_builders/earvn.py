@@ -1,8 +1,7 @@
 """EarVN1.0."""
 
-from typing import Any
-
-from tfds_builders.recognition_builder import Identity, RecognitionBuilder
+from tfds_builders.readers.identity_list import Identity
+from tfds_builders.recognition_builder import RecognitionBuilder
 from tfds_builders.source_builder import Recipe
 
 
@@ -17,9 +16,9 @@ class Earvn(RecognitionBuilder):
   journal={Data in Brief},
   year={2019}
 }"""
-
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(cropped=True, **kwargs)
+    MANUAL_DOWNLOAD_INSTRUCTIONS = "Get it from Mendeley Data. Put it in manual_dir as earvn or earvn.zip."
+    PUBLISHED_IMAGES = 28412
+    CROPPED = True
 
     def _recipes(self) -> dict[str, list[Recipe]]:
         splits: dict[str, list[Recipe]] = {"train": [], "validation": []}

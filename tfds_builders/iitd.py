@@ -1,8 +1,7 @@
 """The IIT Delhi Ear Database."""
 
-from typing import Any
-
-from tfds_builders.recognition_builder import Identity, RecognitionBuilder
+from tfds_builders.readers.identity_list import Identity
+from tfds_builders.recognition_builder import RecognitionBuilder
 from tfds_builders.source_builder import Recipe
 
 
@@ -17,9 +16,8 @@ class Iitd(RecognitionBuilder):
   journal={Pattern Recognition},
   year={2012}
 }"""
-
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(cropped=False, **kwargs)
+    MANUAL_DOWNLOAD_INSTRUCTIONS = "Ask IIT Delhi. Put it in manual_dir as iitd or iitd.zip."
+    PUBLISHED_IMAGES = 493
 
     def _recipes(self) -> dict[str, list[Recipe]]:
         photos = self._photos_like(r"(\d+)_(\d+)\.\w+", "raw/001_1.bmp")

@@ -1,48 +1,41 @@
 """The one schema of recognition datasets."""
 
+import collections
 import dataclasses
 import functools
 import io
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import tensorflow_datasets as tfds
 
+from earkit.errors import EarkitError
 from earkit.images import encode_image
 from earkit.limits import SHIPPED_EXPORT
 from earkit.model import load
 from earkit.serving.layout import read_description
-from tfds_builders.source_builder import Example, Recipe, SourceBuilder
-
-
-@dataclasses.dataclass(frozen=True)
-class Identity:
-    """What is known of one ear. Unknown text is empty, and an unknown number -1.
-
-    Attributes:
-        side: `left` or `right`, the person's own.
-        frame: the image's place in its video or sitting.
-        occlusion: 0 for none; higher for more.
-    """
-
-    subject: str
-    side: str = ""
-    frame: int = -1
-    occlusion: int = -1
-    gender: str = ""
-    ethnicity: str = ""
+from tfds_builders.readers.identity_list import Identity, identity_lists, read_identities
+from tfds_builders.readers.splits import split_of
+from tfds_builders.source_builder import Example, Recipe, Recipes, SourceBuilder
 
 
 class RecognitionBuilder(SourceBuilder):
     """Ear crops with their `Identity`.
 
     Args:
-        cropped: each image already is one ear. If not, the shipped detector cuts it out while building.
+        cropped: `yes` if each image already is one ear. If not, the shipped detector cuts it out while building.
     """
 
-    def __init__(self, *, cropped: bool, **kwargs: Any) -> None:
-        self._cropped = cropped
-        super().__init__(variant="" if cropped else read_description(SHIPPED_EXPORT)["detector_fingerprint"], **kwargs)
+    CROPPED = False
+
+    def __init__(self, *, cropped: str | bool | None = None, **kwargs: Any) -> None:
+        answer = str(self.CROPPED if cropped is None else cropped).lower()
+        if answer not in ("yes", "true", "no", "false"):
+            raise EarkitError(f"expected cropped=yes or cropped=no, got {cropped!r}")
+        self._cropped = answer in ("yes", "true")
+        variant = "" if self._cropped else read_description(SHIPPED_EXPORT)["detector_fingerprint"]
+        super().__init__(variant=variant, **kwargs)
 
     def _features(self) -> tfds.features.FeaturesDict:
         labels = {
@@ -53,13 +46,35 @@ class RecognitionBuilder(SourceBuilder):
             {"image": tfds.features.Image(encoding_format="jpeg"), "file_name": tfds.features.Text(), **labels}
         )
 
-    def _recipe(self, photo: str, identity: Identity) -> Recipe:
-        return photo, functools.partial(self._example, photo, identity)
+    def _listed(self, default_split: str = "train") -> Recipes:
+        """The recipes that the source's CSV lists give; none if it has no list."""
+        lists = identity_lists(self.source)
+        splits: dict[str, list[Recipe]] = collections.defaultdict(list)
+        for split, photo, identity in read_identities(self.source, lists, self.problems) if lists else ():
+            splits[split or split_of(photo, default_split)].append(self._recipe(photo, identity))
+        if lists and not splits:
+            raise self.source.layout_error(f"a list of its photos ({''.join(self.problems[:1])})")
+        return splits
 
-    def _example(self, photo: str, identity: Identity) -> Example:
+    def _recipe(self, photo: str, identity: Identity, frame: np.ndarray | None = None) -> Recipe:
+        """`frame` is for a `photo` that is no file."""
+        return photo, functools.partial(self._example, photo, identity, frame)
+
+    def _example(self, photo: str, identity: Identity, frame: np.ndarray | None) -> Example:
         if self._cropped:
-            jpeg = self._read_photo(photo)[1]
+            jpeg = self._read_photo(photo)[1] if frame is None else encode_image(frame)
         else:
-            result = load().detect(self.source.read_bytes(photo))
+            result = load().detect(self.source.read_bytes(photo) if frame is None else frame)
             jpeg = encode_image(result.crop(result.ears_of_one_person()[0]))
         return {"image": io.BytesIO(jpeg), **dataclasses.asdict(identity)}
+
+
+class NumberedPeopleBuilder(RecognitionBuilder):
+    """Reads a CSV list, or else takes a photo's folder, if that is a number, or the number that starts its name."""
+
+    def _recipes(self) -> Recipes:
+        return self._listed("test") or {"test": list(self._numbered())}
+
+    def _numbered(self) -> Iterator[Recipe]:
+        for photo, match in self._photos_like(r"(?:(\d+)/[^/]+|(\d+)[-_ ][^/]*)", "012/ANY.bmp or 012_ANY.bmp"):
+            yield self._recipe(photo, Identity(str(int(match[1] or match[2]))))

@@ -5,12 +5,16 @@ import hashlib
 import io
 import os
 import re
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any, ClassVar
+from unittest import mock
 
 import numpy as np
 import tensorflow_datasets as tfds
 from PIL import ExifTags, Image
+from tensorflow_datasets.core import shuffle
 
 from earkit.errors import EarkitError, ImageError
 from earkit.images import encode_image, read_image
@@ -19,6 +23,21 @@ from tfds_builders.readers.source import Source
 Example = dict[str, Any]
 # The file that an example comes from, and the function that makes it or raises EarkitError.
 Recipe = tuple[str, Callable[[], Example]]
+Recipes = Mapping[str, Iterable[Recipe]]
+
+_PROBLEMS_SHOWN = 20
+# TFDS sorts examples in memory up to a limit, and past it in files chosen by the top bits of the key. Its own limit
+# is a gigabyte, and small keys would all share one file.
+_SORTED_IN_MEMORY = 16 << 20
+_KEY_STEP = 2**128 // 4_000_000
+
+
+class Part(tfds.core.BuilderConfig):
+    """One part of a database, and the pattern of the name of a folder that holds it alone."""
+
+    def __init__(self, name: str, images: int | None, folder: str | None = None) -> None:
+        super().__init__(name=name, description=f"Part {name} of the database.")
+        self.images, self.folder = images, folder
 
 
 class SourceBuilder(tfds.core.GeneratorBasedBuilder):
@@ -26,27 +45,76 @@ class SourceBuilder(tfds.core.GeneratorBasedBuilder):
 
     Examples keep their order, so that a slice such as `train[:100]` means the same files as in the source.
     Whatever cannot be used is listed in `info.metadata["problems"]`, and the rest is built.
+
+    Args:
+        source: by default, what has the builder's name in TFDS's manual directory, built once as is usual in TFDS.
+        config: the name of a `Part`, where the database has several.
+        variant: tells apart builds that read the same source in different ways.
     """
 
     VERSION = tfds.core.Version("1.0.0")
     DESCRIPTION: ClassVar[str]
     TERMS: ClassVar[str]
     CITATION: ClassVar[str | None] = None
+    PUBLISHED_IMAGES: ClassVar[int | None] = None
+    MANUAL_DOWNLOAD_INSTRUCTIONS = "Put the photos in manual_dir, as a folder or zip file with the builder's name."
 
-    def __init__(self, *, source: str | os.PathLike[str], variant: str = "", **kwargs: Any) -> None:
-        """`variant` tells apart builds that read the same source in different ways."""
-        self.source = Source(source)
+    def __init__(
+        self,
+        *,
+        source: str | os.PathLike[str] | None = None,
+        config: str | tfds.core.BuilderConfig | None = None,
+        variant: str = "",
+        **kwargs: Any,
+    ) -> None:
+        self.part = self._part_named(config, needed=source is not None)
         self.problems: list[str] = []
-        digest = hashlib.sha256((self.source.fingerprint + variant).encode()).hexdigest()[:16]
-        name = re.sub("[^a-z0-9]+", "_", self.source.path.resolve().stem.lower())[:40]
-        super().__init__(config=tfds.core.BuilderConfig(name=f"{name}_{digest}", version=self.VERSION), **kwargs)
+        self.conditions: dict[str, dict[str, str]] = {}
+        self._given_source = source is not None
+        config = self.part
+        if source is not None:
+            self.source = self._open(Path(source))
+            digest = hashlib.sha256((self.source.fingerprint + variant).encode()).hexdigest()[:16]
+            name = re.sub("[^a-z0-9]+", "_", self.source.path.resolve().stem.lower())[:40]
+            prefix = f"{self.part.name}_" if self.part else ""
+            config = tfds.core.BuilderConfig(name=f"{prefix}{name}_{digest}", version=self.VERSION)
+        super().__init__(config=config, **kwargs)
 
     @abc.abstractmethod
     def _features(self) -> tfds.features.FeaturesDict: ...
 
     @abc.abstractmethod
-    def _recipes(self) -> dict[str, list[Recipe]]:
+    def _recipes(self) -> Recipes:
         """The examples to make, by split."""
+
+    def download_and_prepare(self, **options: Any) -> None:
+        """Also says, at every use, what was left out and whether the count is the published one."""
+        with mock.patch.object(shuffle, "MAX_MEM_BUFFER_SIZE", _SORTED_IN_MEMORY):
+            super().download_and_prepare(**options)
+        name, problems = self.source.path if self._given_source else self.name, self.info.metadata["problems"]
+        lines = [f"left out: {problem}" for problem in problems[:_PROBLEMS_SHOWN]]
+        if len(problems) > _PROBLEMS_SHOWN:
+            lines.append(f"all {len(problems)} are listed in {self.data_path / 'metadata.json'}")
+        count, published = self.info.splits.total_num_examples, self.part.images if self.part else self.PUBLISHED_IMAGES
+        if published not in (None, count):
+            lines.append(f"{count:,} images were built, and the published count is {published:,}")
+        sys.stderr.writelines(f"{name}: {line}\n" for line in lines)
+
+    def _part_named(self, config: str | tfds.core.BuilderConfig | None, needed: bool) -> Part | None:
+        parts = {part.name: part for part in self.BUILDER_CONFIGS}
+        name = config.lower() if isinstance(config, str) else config and config.name
+        if not name and not (needed and parts):
+            return next(iter(parts.values()), None)
+        if name not in parts:
+            expected = " or ".join(f"{self.name}/{part}" for part in parts) or f"{self.name} alone"
+            raise EarkitError(f"expected {expected}, got {self.name}/{name or ''}")
+        return parts[name]
+
+    def _open(self, path: Path) -> Source:
+        source = Source(path)
+        if self.part and self.part.folder:
+            source.narrow(self.part.folder, [part.folder for part in self.BUILDER_CONFIGS if part.folder])
+        return source
 
     def _info(self) -> tfds.core.DatasetInfo:
         return tfds.core.DatasetInfo(
@@ -55,31 +123,37 @@ class SourceBuilder(tfds.core.GeneratorBasedBuilder):
             features=self._features(),
             citation=self.CITATION,
             license=self.TERMS,
-            metadata=tfds.core.MetadataDict(problems=self.problems),
+            metadata=tfds.core.MetadataDict(problems=self.problems, conditions=self.conditions),
             disable_shuffling=True,
         )
 
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Iterator[tuple[int, Example]]]:
+        if not self._given_source:
+            folder = Path(dl_manager.manual_dir, self.name)
+            self.source = self._open(folder.with_suffix(".zip") if folder.with_suffix(".zip").exists() else folder)
         return {split: self._generate_examples(recipes) for split, recipes in self._recipes().items() if recipes}
 
-    def _generate_examples(self, recipes: list[Recipe]) -> Iterator[tuple[int, Example]]:
+    def _generate_examples(self, recipes: Iterable[Recipe]) -> Iterator[tuple[int, Example]]:
         made = 0
         for name, make in recipes:
             try:
-                yield made, {**make(), "file_name": name.encode(errors="replace").decode()}
+                yield made * _KEY_STEP, {**make(), "file_name": name.encode(errors="replace").decode()}
                 made += 1
             except EarkitError as error:
                 self.problems.append(f"{name}: {error}")
         if not made:
             raise EarkitError(f"{self.source.path}: no photo can be used:\n  " + "\n  ".join(self.problems[-10:]))
 
-    def _photos_like(self, pattern: str, example: str) -> list[tuple[str, re.Match[str]]]:
-        """The photos whose path ends in `pattern`. The others are reported."""
-        matches = {photo: re.search(f"(?:^|/){pattern}$", photo, re.IGNORECASE) for photo in self.source.photos()}
-        if not any(matches.values()):
+    def _photos_like(
+        self, pattern: str, example: str, files: list[str] | None = None
+    ) -> Iterator[tuple[str, re.Match[str]]]:
+        """The photos, or else the `files`, whose path ends in `pattern`. The others are reported."""
+        files = self.source.photos() if files is None else files
+        search = re.compile(f"(?:^|/){pattern}$", re.IGNORECASE).search
+        if not any(map(search, files)):
             raise self.source.layout_error(f"photos named like {example}")
-        self.problems += [f"{photo}: expected a name like {example}" for photo, match in matches.items() if not match]
-        return [(photo, match) for photo, match in matches.items() if match]
+        self.problems += [f"{file}: expected a name like {example}" for file in files if not search(file)]
+        return ((file, match) for file in files if (match := search(file)))
 
     def _read_photo(self, name: str) -> tuple[np.ndarray, bytes]:
         """The upright pixels, and the same as a JPEG that needs no turning."""

@@ -1,5 +1,6 @@
 """Boxes from COCO JSON."""
 
+import contextlib
 import json
 from typing import Any
 
@@ -22,6 +23,21 @@ def read_coco(source: Source, photos: PhotoIndex, files: list[str] | None = None
         except (ValueError, TypeError, AttributeError) as error:
             raise EarkitError(f"{source.path}: {file} is not COCO JSON: {error}") from None
     return labels
+
+
+def coco_ids(source: Source, photos: list[str]) -> tuple[dict[int, list[str]], dict[str, str]]:
+    """Which of the `photos` have each image id in the source's COCO files, and the classes' names by id."""
+    index, wanted = PhotoIndex(source.photos()), set(photos)
+    ids, classes = dict[int, list[str]](), {}
+    for file in source.with_suffix(".json"):
+        content = json.loads(source.read_bytes(file))
+        for image in content["images"] if isinstance(content, dict) and "images" in content else ():
+            with contextlib.suppress(EarkitError):
+                photo = index.find(image["file_name"], file)
+                if photo in wanted and photo not in ids.setdefault(image["id"], []):
+                    ids[image["id"]].append(photo)
+                    classes |= {str(category["id"]): str(category["name"]) for category in content["categories"]}
+    return ids, classes
 
 
 def _add_file(labels: LabelSet, content: dict[str, Any], file: str, photos: PhotoIndex) -> None:

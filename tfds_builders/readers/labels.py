@@ -15,12 +15,16 @@ class PhotoLabels:
         size: the width and height that the label file states, if it does.
         relative: the boxes are shares of the width and height, not pixels.
         problem: why these labels cannot be used.
+        split: if the label file names one.
+        conditions: the label file's grades of occlusion, pose and so on.
     """
 
     boxes: list[tuple[str, Box]] = dataclasses.field(default_factory=list)
     size: tuple[int, int] | None = None
     relative: bool = False
     problem: str | None = None
+    split: str | None = None
+    conditions: dict[str, str] = dataclasses.field(default_factory=dict)
 
 
 @dataclasses.dataclass

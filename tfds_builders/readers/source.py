@@ -1,7 +1,10 @@
 """A folder or a zip file, read alike."""
 
+import contextlib
 import hashlib
 import os
+import re
+import tempfile
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
@@ -35,6 +38,19 @@ class Source:
         )
         self.fingerprint = hashlib.sha256(ascii([(name, stamps[name]) for name in self.names]).encode()).hexdigest()
 
+    def narrow(self, part: str, parts: list[str]) -> None:
+        """Hides the folders of a database's other `parts`. Each is the pattern of a folder's name."""
+        own, any_part = (re.compile(pattern, re.IGNORECASE).fullmatch for pattern in (part, "|".join(parts)))
+
+        def belongs(name: str) -> bool:
+            outermost = next(filter(any_part, name.split("/")[:-1]), None)
+            return outermost is None or bool(own(outermost))
+
+        kept = list(filter(belongs, self.names))
+        if self.photos() and not any(map(is_image_file, kept)):
+            raise self.layout_error("this part of the database, and not only the folders of others")
+        self.names = kept
+
     def _folder_stamps(self) -> Iterator[tuple[str, tuple[int, ...]]]:
         for folder, _, files in os.walk(self.path, followlinks=True):
             for path in (Path(folder, file) for file in files):
@@ -57,6 +73,17 @@ class Source:
             return self._archive.read(self._members[name]) if self._archive else (self.path / name).read_bytes()
         except (OSError, zipfile.BadZipFile) as error:
             raise EarkitError(f"{name} cannot be read: {error}") from None
+
+    @contextlib.contextmanager
+    def as_file(self, name: str) -> Iterator[Path]:
+        """For readers that need a path."""
+        if not self._archive:
+            yield self.path / name
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "member")
+            path.write_bytes(self.read_bytes(name))
+            yield path
 
     def read_text(self, name: str) -> str:
         try:

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 from earkit.errors import EarkitError
 from tfds_builders.readers.labels import LabelSet, PhotoLabels
-from tfds_builders.readers.photo_index import PhotoIndex
+from tfds_builders.readers.photo_index import ANY_SUFFIX, AmbiguousPhotoError, PhotoIndex
 from tfds_builders.readers.source import Source
 
 
@@ -15,7 +15,10 @@ def read_voc(source: Source, photos: PhotoIndex) -> LabelSet:
     for file in source.with_suffix(".xml"):
         content = source.read_bytes(file)
         try:
-            photo = photos.find(PurePosixPath(file).stem + ".jpg", file)
+            photo = photos.find(PurePosixPath(file).stem + ANY_SUFFIX, file)
+        except AmbiguousPhotoError as error:
+            labels.photos |= {photo: PhotoLabels(problem=str(error)) for photo in error.photos}
+            continue
         except EarkitError as error:
             if b"<bndbox" in content:
                 labels.problems.append(str(error))

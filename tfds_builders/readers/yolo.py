@@ -7,7 +7,7 @@ import yaml
 
 from earkit.errors import EarkitError
 from tfds_builders.readers.labels import Box, LabelSet, PhotoLabels
-from tfds_builders.readers.photo_index import PhotoIndex
+from tfds_builders.readers.photo_index import ANY_SUFFIX, AmbiguousPhotoError, PhotoIndex
 from tfds_builders.readers.source import Source
 
 _NAME_LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
@@ -19,7 +19,10 @@ def read_yolo(source: Source, photos: PhotoIndex) -> LabelSet:
     names = _class_names(source)
     for file in sorted(set(source.with_suffix(".txt")) - set(source.named(*_NAME_LISTS))):
         try:
-            photo = photos.find(PurePosixPath(file).stem + ".jpg", file)
+            photo = photos.find(PurePosixPath(file).stem + ANY_SUFFIX, file)
+        except AmbiguousPhotoError as error:
+            labels.photos |= {photo: PhotoLabels(problem=str(error)) for photo in error.photos}
+            continue
         except EarkitError as error:
             # Notes and lists of photos are text files too.
             if re.match(rb"\W*\d+[\s,;]+[\d.]", source.read_bytes(file)):
