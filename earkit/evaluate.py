@@ -1,8 +1,7 @@
-"""Scores an exported model on datasets, a JSON line each: python -m earkit.evaluate --data=awe_w,source=awe_w.zip"""
+"""Scores an exported model on datasets: python -m earkit.evaluate --data=awe_w,source=awe_w.zip
 
-import json
-import sys
-from pathlib import Path
+It prints a JSON line for each dataset and method, and writes them to a report with an HTML page.
+"""
 
 from absl import flags
 
@@ -10,33 +9,25 @@ from earkit import entry
 from earkit.limits import DATASET_FORM, FILTER_SIGNATURES
 
 flags.adopt_module_key_flags(entry)
-_MODEL = flags.DEFINE_string("model", None, "An exported model (default: the shipped one).")
-_DATA = flags.DEFINE_multi_string("data", None, f"{DATASET_FORM}. The default split is test.", required=True)
-_FILTER = flags.DEFINE_enum("filter", "context", list(FILTER_SIGNATURES), "How to decide what is an ear.")
-_PLOTS = flags.DEFINE_string("plots", None, "A folder for the ROC and CMC plots of recognition datasets.")
+FLAGS = flags.FLAGS
+flags.DEFINE_string("model", None, "An exported model (default: the shipped one).")
+flags.DEFINE_multi_string("data", None, f"{DATASET_FORM}. The default split is test.", required=True)
+flags.DEFINE_enum("filter", "context", list(FILTER_SIGNATURES), "How to decide what is an ear.")
+flags.DEFINE_multi_enum("also_filter", [], list(FILTER_SIGNATURES), "Compare with the same model under this filter.")
+flags.DEFINE_string("paper_model", None, "Compare with this export under Algorithm 1.")
+flags.DEFINE_string("traditional", None, "Compare with this export of an --ears_only run.")
+flags.DEFINE_multi_string("cascade", [], "Compare with AdaBoost: OpenCV's XML files, such as one for each side.")
+flags.DEFINE_multi_string("predictions", [], "Compare with another tool's COCO results file for the one --data.")
+flags.DEFINE_float("predictions_threshold", 0.5, "The lowest score of --predictions that counts as a find.")
+flags.DEFINE_bool("robustness", False, "Also score by occlusion, pose, resolution, blur, light and background.")
+flags.DEFINE_string("report_dir", "runs/reports", "The folder for report.html and report.json, which replace no file.")
+flags.DEFINE_string("plots", None, "A folder for the ROC and CMC plots of recognition datasets as PNG files.")
 
 
 def main() -> None:
-    from earkit import reporting
-    from earkit.detection import evaluation as detection
-    from earkit.model import load
-    from earkit.recognition import evaluation as recognition
-    from earkit.training.datasets import open_dataset
+    from earkit.evaluation.run import run_evaluation
 
-    model = load(_MODEL.value)
-    results: dict[str, list[reporting.Scores]] = {"detector": [], "embedder": []}
-    for dataset in [open_dataset(spec, "test", entry.DATA_ROOT.value, entry.DATA_DIR.value) for spec in _DATA.value]:
-        scores: reporting.Scores = {"dataset": dataset.name, "left_out": len(dataset.builder.info.metadata["problems"])}
-        if dataset.task == "detector":
-            scores |= {"filter": _FILTER.value, **detection.evaluate(model, dataset, _FILTER.value)}
-        else:
-            scores |= recognition.evaluate(model, dataset)
-        results[dataset.task].append(scores)
-        print(json.dumps(scores), flush=True)
-    for rows in filter(None, results.values()):
-        print(reporting.table(rows), file=sys.stderr)
-    if _PLOTS.value and results["embedder"]:
-        reporting.plot_curves(results["embedder"], Path(_PLOTS.value).expanduser())
+    run_evaluation(FLAGS)
 
 
 if __name__ == "__main__":

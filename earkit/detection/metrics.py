@@ -28,6 +28,9 @@ class Outcome(NamedTuple):
         boxes, scores = [ear.box for ear in result.ears], [ear.score for ear in result.ears]
         return cls(truth, np.reshape(boxes, (-1, 4)), np.array(scores))
 
+    def above(self, threshold: float) -> "Outcome":
+        return Outcome(self.truth, self.boxes[self.scores >= threshold], self.scores[self.scores >= threshold])
+
 
 @dataclasses.dataclass(frozen=True)
 class Counts:
@@ -37,6 +40,10 @@ class Counts:
     fp: int
     fn: int
     tn: int = 0
+
+    def scores(self) -> dict[str, float | None]:
+        ratios = {name: getattr(self, name) for name in ("precision", "recall", "accuracy", "f1")}
+        return dataclasses.asdict(self) | ratios
 
     @property
     def precision(self) -> float | None:
@@ -55,33 +62,36 @@ class Counts:
         return _ratio(2 * self.tp, 2 * self.tp + self.fp + self.fn)
 
 
-def matched_ious(outcome: Outcome) -> list[float]:
-    """Each box, best first, takes the free true ear that it overlaps most. Returns the IoU of every match."""
+def matches(outcome: Outcome) -> list[tuple[int, int, float]]:
+    """Each box, best first, takes the free true ear that it overlaps most. Returns box, ear and IoU of every match."""
     if not len(outcome.truth) or not len(outcome.boxes):
         return []
     ious = mask.iou(_xywh(outcome.boxes), _xywh(outcome.truth), [0] * len(outcome.truth))
-    matches = []
+    found = []
     for index in np.argsort(-outcome.scores, kind="stable"):
         if ious[index].max() >= MATCH_IOU:
-            matches.append(float(ious[index].max()))
+            found.append((int(index), int(ious[index].argmax()), float(ious[index].max())))
             ious[:, ious[index].argmax()] = 0
-    return matches
+    return found
+
+
+def count(outcomes: Sequence[Outcome]) -> Counts:
+    matched = sum(len(matches(outcome)) for outcome in outcomes)
+    return Counts(
+        tp=matched,
+        fp=sum(len(outcome.boxes) for outcome in outcomes) - matched,
+        fn=sum(len(outcome.truth) for outcome in outcomes) - matched,
+        tn=sum(not len(outcome.boxes) and not len(outcome.truth) for outcome in outcomes),
+    )
 
 
 def summarise(outcomes: Sequence[Outcome]) -> dict[str, float | None]:
     """All scores of a set of photos."""
-    ious = [iou for outcome in outcomes for iou in matched_ious(outcome)]
-    counts = Counts(
-        tp=len(ious),
-        fp=sum(len(outcome.boxes) for outcome in outcomes) - len(ious),
-        fn=sum(len(outcome.truth) for outcome in outcomes) - len(ious),
-        tn=sum(not len(outcome.boxes) and not len(outcome.truth) for outcome in outcomes),
-    )
+    counts, ious = count(outcomes), [iou for outcome in outcomes for *_, iou in matches(outcome)]
     ap50, ap75 = _average_precisions(outcomes) if counts.tp else [counts.recall] * 2
     return {
         "photos": len(outcomes),
-        **dataclasses.asdict(counts),
-        **{name: getattr(counts, name) for name in ("precision", "recall", "accuracy", "f1")},
+        **counts.scores(),
         "mean_iou": _ratio(sum(ious), len(ious)),
         "ap50": ap50,
         "ap75": ap75,

@@ -2,9 +2,13 @@
 
 from typing import Any
 
+import cv2
 import numpy as np
 
 from earkit.errors import EarkitError
+from earkit.evaluation.mistakes import Mistakes, find_mistakes
+from earkit.evaluation.page import Page
+from earkit.images import read_image
 from earkit.model import Model
 from earkit.recognition import protocols
 from earkit.recognition.calibration import Calibration
@@ -14,9 +18,10 @@ from earkit.training.datasets import Dataset
 _GALLERY_SIZES = (10, 100)
 _GALLERY_DRAWS = 50
 _PHOTOS_ENROLLED = 3
+_PAIRS_SHOWN = 6
 
 
-def evaluate(model: Model, dataset: Dataset) -> dict[str, Any]:
+def evaluate(model: Model, dataset: Dataset, page: Page) -> dict[str, Any]:
     """The scores of all pairs and leave-one-out ranks, the rates at the default thresholds, and the curves."""
     vectors, labels = [], dict[str, list[str]]()
     for example in dataset.with_progress():
@@ -40,7 +45,36 @@ def evaluate(model: Model, dataset: Dataset) -> dict[str, Any]:
                 ranks = protocols.compare_all(embeddings, subjects, probes=members).summary()
                 group = _scores(within, subjects[members], model.calibration)
                 scores["groups"][f"{key}={value}"] = group | {rank: ranks[rank] for rank in ("rank1", "rank5")}
+    mistakes = find_mistakes(embeddings, subjects, curves.threshold_for(scores["eer"]), _PAIRS_SHOWN)
+    scores["intervals"] = mistakes.intervals
+    _describe(scores, mistakes, dataset, page)
     return scores | curves.points()
+
+
+def _describe(scores: dict[str, Any], mistakes: Mistakes, dataset: Dataset, page: Page) -> None:
+    page.heading(dataset.name, "Recognition: all pairs and leave-one-out ranks. Intervals resample the people.")
+    page.table([{"group": name, **row} for name, row in {"all": scores, **scores["groups"]}.items()], ["group"])
+    page.heading("identify at its default threshold", "With up to three photos enrolled per person.", level=3)
+    page.table(scores["identify"], [])
+    sheets = {
+        "The least alike true pairs": mistakes.unlike_true_pairs,
+        "The most alike strangers": mistakes.alike_strangers,
+    }
+    ears = dataset.pick({ear for pairs in sheets.values() for _, *both in pairs for ear in both})
+    for title, pairs in sheets.items():
+        pictures = [
+            (
+                np.hstack(
+                    [
+                        cv2.resize(read_image(ears[ear]["image"]), (88, 128), interpolation=cv2.INTER_AREA)
+                        for ear in both
+                    ]
+                ),
+                ", ".join([f"{similarity:.2f}", *(ears[ear]["file_name"].decode() for ear in both)]),
+            )
+            for similarity, *both in pairs
+        ]
+        page.sheet(title, "", pictures)
 
 
 def _scores(curves: protocols.Curves, subjects: np.ndarray, calibration: Calibration) -> dict[str, Any]:

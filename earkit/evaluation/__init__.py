@@ -1,0 +1,1 @@
+"""Scoring models on datasets, and the reports of it."""

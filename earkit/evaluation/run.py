@@ -1,0 +1,60 @@
+"""One evaluation, from its flags to its report."""
+
+import json
+import sys
+from pathlib import Path
+
+from absl.flags import FlagValues
+
+from earkit.errors import EarkitError
+from earkit.evaluation import detection, methods, plots, recognition
+from earkit.evaluation.page import Page, Scores
+from earkit.evaluation.table import table
+from earkit.model import Model, load
+from earkit.training.datasets import Dataset, open_dataset
+
+_FILTER_NAMES = {"context": "context filter", "paper": "Algorithm 1", "threshold": "ear's score alone"}
+
+
+def run_evaluation(flags: FlagValues) -> None:
+    model = load(flags.model)
+    datasets = [open_dataset(spec, "test", flags.data_root, flags.data_dir) for spec in flags.data]
+    compared = _methods(flags, model, datasets)
+    page, results = Page("earkit evaluation"), {"detector": list[Scores](), "embedder": list[Scores]()}
+    for dataset in datasets:
+        if dataset.task == "detector":
+            rows = detection.evaluate(compared, dataset, flags.robustness, page)
+            rows[0]["filter"] = flags.filter
+        else:
+            rows = [recognition.evaluate(model, dataset, page)]
+        for row in rows:
+            scores = {"dataset": dataset.name, "left_out": len(dataset.builder.info.metadata["problems"]), **row}
+            results[dataset.task].append(scores)
+            print(json.dumps(scores), flush=True)
+    if lines := {scores["dataset"]: scores for scores in results["embedder"]}:
+        page.heading("Recognition curves")
+        for plot in (plots.roc, plots.cmc):
+            page.figure(figure := plot(lines))
+            if flags.plots:
+                Path(flags.plots).expanduser().mkdir(parents=True, exist_ok=True)
+                figure.savefig(Path(flags.plots, f"{plot.__name__}.png").expanduser(), dpi=130)
+    for rows in filter(None, results.values()):
+        print(table(rows), file=sys.stderr)
+    report = page.save(Path(flags.report_dir).expanduser(), results["detector"] + results["embedder"])
+    print(f"Report: {report}", file=sys.stderr)
+
+
+def _methods(flags: FlagValues, model: Model, datasets: list[Dataset]) -> list[methods.Method]:
+    modes = dict.fromkeys([flags.filter, *flags.also_filter])
+    compared = [methods.of_model(_FILTER_NAMES[mode], model, mode) for mode in modes]
+    if flags.paper_model:
+        compared.append(methods.of_model("the paper's network, Algorithm 1", load(flags.paper_model), "paper"))
+    if flags.traditional:
+        compared.append(methods.of_model("traditional Faster R-CNN", load(flags.traditional), "threshold"))
+    if flags.cascade:
+        compared.append(methods.of_cascades([Path(file).expanduser() for file in flags.cascade]))
+    if flags.predictions and [dataset.task for dataset in datasets] != ["detector"]:
+        raise EarkitError("expected one --data, with ear boxes, for --predictions")
+    for file in flags.predictions:
+        compared.append(methods.of_coco_results(Path(file).expanduser(), datasets[0], flags.predictions_threshold))
+    return compared
