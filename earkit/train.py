@@ -12,15 +12,21 @@ from earkit.limits import DATASET_FORM
 
 flags.adopt_module_key_flags(entry)
 FLAGS = flags.FLAGS
-flags.DEFINE_enum("task", "detector", ["detector", "embedder"], "The model to train.")
+flags.DEFINE_enum(
+    "task", "detector", ["detector", "embedder", "helloear"], "A model, or the Helloear paper's protocol."
+)
 flags.DEFINE_string("run_dir", None, "The folder for checkpoints, TensorBoard, weights and the export.", required=True)
 flags.DEFINE_multi_string("train_data", None, f"{DATASET_FORM}. Repeat it to mix datasets.", required=True)
 flags.DEFINE_multi_string("validation_data", [], "A dataset to score during training. Repeat it for several.")
 flags.DEFINE_string("init", "imagenet", "Start from `imagenet`, `shipped`, or a training run's folder or weight file.")
-flags.DEFINE_string("backbone", "mobilenet_v4_small", "With --init=imagenet: mobilenet_v4_small or resnet18.")
-flags.DEFINE_string("backbone_weights", None, "timm's model.safetensors for the backbone (default: from Hugging Face).")
+flags.DEFINE_string("backbone", "mobilenet_v4_small", "With --init=imagenet: mobilenet_v4_small, resnet18 or vgg16.")
+flags.DEFINE_string("backbone_weights", None, "timm's model.safetensors, or vgg_face.mat (default: from Hugging Face).")
 flags.DEFINE_integer("image_size", 320, "The side of the detector's training scenes in pixels.", lower_bound=64)
 flags.register_validator("image_size", lambda size: size % 64 == 0, "expected a multiple of 64")
+flags.DEFINE_enum("architecture", "earkit", ["earkit", "paper"], "With --init=imagenet: the detector's network.")
+flags.DEFINE_bool("ears_only", False, "Teach the detector no heads and no pan-ear regions: a traditional Faster R-CNN.")
+flags.DEFINE_integer("crop_size", 224, "The side of Helloear's random crops, out of squares 8/7 as large.", 32)
+flags.DEFINE_multi_string("pairs", [], "Helloear's pair lists for A and then B (default: drawn by --seed).")
 flags.DEFINE_enum("loss", "margin", ["margin", "softmax"], "The embedder's loss.")
 flags.DEFINE_enum("strategy", "one_device", ["one_device", "local_gpus", "multi_worker"], "The last reads TF_CONFIG.")
 flags.DEFINE_enum(
@@ -30,9 +36,10 @@ flags.DEFINE_enum(
     "bfloat16 needs a recent CPU or GPU to be fast; float16 is for older GPUs.",
 )
 flags.DEFINE_integer("batch_size", 8, "Examples per step, on all devices together.", lower_bound=1)
-flags.DEFINE_integer("steps", 1000, "Training steps.", lower_bound=1)
-flags.DEFINE_float("learning_rate", 1e-3, "AdamW's peak rate, between a warm-up and a cosine decay.", lower_bound=0)
-flags.DEFINE_float("weight_decay", 0.05, "AdamW's weight decay.", lower_bound=0)
+flags.DEFINE_integer("steps", 1000, "Training steps; of each stage or fold, where there are several.", lower_bound=1)
+flags.DEFINE_enum("optimizer", "adamw", ["adamw", "sgd"], "AdamW with a cosine decay, or the papers' SGD.")
+flags.DEFINE_float("learning_rate", 1e-3, "The peak rate.", lower_bound=0)
+flags.DEFINE_float("weight_decay", 0.05, "The weight decay.", lower_bound=0)
 flags.DEFINE_integer("validate_every", 1000, "Steps between validations.", lower_bound=1)
 flags.DEFINE_integer("seed", 0, "Seeds the new weights, the order of examples and the augmentation.", lower_bound=0)
 

@@ -15,7 +15,7 @@ def test_imported_weights_classify_as_on_imagenet():
     except Exception:
         pytest.skip("Hugging Face cannot be reached")
     backbone = backbones.build_backbone("resnet18")
-    backbones.import_imagenet_weights(backbone, file)
+    backbones.import_pretrained_weights(backbone, file)
     shuttle = Image.open(ASTRONAUT).crop((330, 0, 500, 280)).resize((224, 224))
     features = backbone(backbones.normalise(np.array(shuttle)[None]))["5"].numpy().mean(axis=(0, 1, 2))
     tensors = safetensors.numpy.load_file(file)
@@ -26,4 +26,4 @@ def test_imported_weights_classify_as_on_imagenet():
 def test_weights_of_another_network_are_refused(tmp_path):
     safetensors.numpy.save_file({"conv_stem.weight": np.zeros((8, 3, 3, 3), np.float32)}, tmp_path / "other")
     with pytest.raises(EarkitError, match="expected the weights of timm/mobilenetv4"):
-        backbones.import_imagenet_weights(backbones.build_backbone("mobilenet_v4_small"), str(tmp_path / "other"))
+        backbones.import_pretrained_weights(backbones.build_backbone("mobilenet_v4_small"), str(tmp_path / "other"))

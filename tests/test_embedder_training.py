@@ -49,7 +49,9 @@ def test_frames_that_undo_their_views_agree():
     sides = 20 * np.sign(np.linalg.det(views))
 
     def losses(frames, sides):
-        return alignment.agreement_losses(alignment.Pose(frames, tf.constant(sides), tf.zeros([16, 6])), views)
+        return alignment.agreement_losses(
+            alignment.Pose(frames, tf.constant(sides), tf.zeros([16, 6])), tf.constant(views)
+        )
 
     assert sum(losses(np.linalg.inv(views), sides).values()) < 1e-4
     assert losses(tf.eye(3, batch_shape=[16]), sides)["frame"] > 0.5

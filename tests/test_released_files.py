@@ -9,7 +9,7 @@ import pytest
 from helpers import HOPPER, ROOT
 
 import earkit
-from earkit.detection.model import Detector
+from earkit.detection.model import load_detector
 from earkit.recognition.model import load_embedder
 
 RELEASES = {"0.1.0": "61b7703"}
@@ -33,5 +33,5 @@ def test_weight_files_give_what_their_export_gave(pretrained):
     assert len(result.ears) == 2
     for ear in result.ears:
         np.testing.assert_allclose(embedder.embed(embedder.cut(result.crop(ear))[None])[0], ear.embedding, atol=1e-4)
-    _, scores = Detector.load(pretrained / "detector.safetensors").candidates(result.pixels[:512:2, ::2].astype("f4"))
+    _, scores = load_detector(pretrained / "detector.safetensors").candidates(result.pixels[:512:2, ::2].astype("f4"))
     assert np.max(scores, axis=1).min() > 0.9

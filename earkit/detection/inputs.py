@@ -16,11 +16,20 @@ ANCHORS_SAMPLED = 128
 _MAX_BOXES = 96
 
 
-def training_batches(datasets: Sequence[Dataset], size: int, share: Share) -> tf.data.Dataset:
+def training_batches(datasets: Sequence[Dataset], size: int, share: Share, ears_only: bool = False) -> tf.data.Dataset:
     """Endless batches of scenes that are `size` pixels square."""
+    stream = scene_stream(datasets, size, share, ears_only, scenes.AUGMENTED)
+    examples = stream.map(_with_targets, num_parallel_calls=tf.data.AUTOTUNE)
+    return examples.batch(share.batch_size, drop_remainder=True).prefetch(2)
+
+
+def scene_stream(
+    datasets: Sequence[Dataset], size: int, share: Share, ears_only: bool, style: scenes.Style
+) -> tf.data.Dataset:
+    """Endless scenes as their pixels, boxes `y0, x0, y1, x1`, regions and `ignored` map."""
     cells = size // scenes.IGNORE_STRIDE
-    counts = tf.constant([per_side**2 for per_side in scenes.TILES_PER_SIDE], tf.int64)
-    chances = np.array(list(scenes.TILES_PER_SIDE.values()))
+    counts = tf.constant([per_side**2 for per_side in style.tiles_per_side], tf.int64)
+    chances = np.array(list(style.tiles_per_side.values()))
     # Each photo is sent to a kind of mosaic, and a mosaic is made once it has its photos.
     photo_shares = np.cumsum(chances * counts.numpy()) / (chances @ counts.numpy())
 
@@ -29,12 +38,12 @@ def training_batches(datasets: Sequence[Dataset], size: int, share: Share) -> tf
             counts, tf.reduce_sum(tf.cast(tf.cast(draw % 1000, tf.float64) / 1000 > photo_shares, tf.int32))
         )
 
-    def make_scene(photos: dict[str, tf.Tensor], draws: tf.Tensor) -> dict[str, Any]:
+    def make_scene(photos: dict[str, tf.Tensor], draws: tf.Tensor) -> tuple[tf.Tensor, ...]:
         fields = [photos[key] for key in ("image", "width", "height", "ears", "heads", "heads_labelled")]
         pixels, boxes, regions, ignored = tf.numpy_function(
-            _compose, [*fields, size, draws[0]], [tf.uint8, tf.float32, tf.int32, tf.bool]
+            _compose, [*fields, size, draws[0], style.varied, ears_only], [tf.uint8, tf.float32, tf.int32, tf.bool]
         )
-        return _with_targets(
+        return (
             tf.ensure_shape(pixels, [size, size, 3]),
             tf.gather(tf.ensure_shape(boxes, [None, 4]), [1, 0, 3, 2], axis=1),
             tf.ensure_shape(regions, [None]),
@@ -47,8 +56,6 @@ def training_batches(datasets: Sequence[Dataset], size: int, share: Share) -> tf
             mosaic_of, lambda count, group: group.padded_batch(count), window_size_func=lambda count: count
         )
         .map(make_scene, num_parallel_calls=tf.data.AUTOTUNE)
-        .batch(share.batch_size, drop_remainder=True)
-        .prefetch(2)
     )
 
 
@@ -61,6 +68,8 @@ def _compose(
     heads_labelled: np.ndarray,
     size: int,
     seed: int,
+    varied: bool,
+    ears_only: bool,
 ) -> tuple[np.ndarray, ...]:
     def unpadded(boxes: np.ndarray) -> np.ndarray:
         return boxes[boxes.any(axis=1)]
@@ -69,14 +78,23 @@ def _compose(
         scenes.Photo(jpegs[i], np.array([widths[i], heights[i]]), unpadded(ears[i]), unpadded(heads[i]), labelled)
         for i, labelled in enumerate(heads_labelled)
     ]
-    scene = scenes.compose_scene(photos, int(size), np.random.default_rng(int(seed)))
-    return scene.pixels, scene.boxes, scene.regions, scene.ignored
+    scene = scenes.compose_scene(photos, int(size), np.random.default_rng(int(seed)), varied)
+    taught = (scene.regions == Region.EAR) | (not ears_only)
+    return scene.pixels, scene.boxes[taught], scene.regions[taught], scene.ignored
 
 
 def is_ignored(ignored: tf.Tensor, boxes: tf.Tensor) -> tf.Tensor:
     """Looks `[..., n, 4]` boxes up by their centres in a scene's `ignored` map, giving `[..., n, 3]`."""
     cells = tf.cast((boxes[..., :2] + boxes[..., 2:]) / (2 * scenes.IGNORE_STRIDE), tf.int32)
     return tf.gather_nd(ignored, tf.clip_by_value(cells, 0, ignored.shape[-2] - 1), batch_dims=ignored.shape.rank - 3)
+
+
+def padded_truth(boxes: tf.Tensor, regions: tf.Tensor) -> dict[str, tf.Tensor]:
+    """A scene's `boxes` and `classes` as Model Garden's sampler takes them."""
+    return {
+        "boxes": preprocess_ops.clip_or_pad_to_fixed_size(boxes, _MAX_BOXES, -1),
+        "classes": preprocess_ops.clip_or_pad_to_fixed_size(regions + 1, _MAX_BOXES, -1),
+    }
 
 
 def _with_targets(pixels: tf.Tensor, boxes: tf.Tensor, regions: tf.Tensor, ignored: tf.Tensor) -> dict[str, Any]:
@@ -95,8 +113,7 @@ def _with_targets(pixels: tf.Tensor, boxes: tf.Tensor, regions: tf.Tensor, ignor
         box_targets.append(offsets)
     return {
         "pixels": pixels,
-        "boxes": preprocess_ops.clip_or_pad_to_fixed_size(boxes, _MAX_BOXES, -1),
-        "classes": preprocess_ops.clip_or_pad_to_fixed_size(regions + 1, _MAX_BOXES, -1),
+        **padded_truth(boxes, regions),
         "ignored": ignored,
         "score_targets": tf.nest.map_structure(lambda *parts: tf.concat(parts, axis=-1), *score_targets),
         "box_targets": tf.nest.map_structure(lambda *parts: tf.concat(parts, axis=-1), *box_targets),

@@ -2,7 +2,7 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import tensorflow as tf
 from official.vision.modeling import maskrcnn_model
@@ -11,27 +11,33 @@ from official.vision.modeling.heads import dense_prediction_heads, instance_head
 from official.vision.modeling.layers import roi_sampler
 from official.vision.ops import box_ops
 
-from earkit.detection import proposals
+from earkit.detection import proposals, search
+from earkit.detection.paper_model import PaperConfig, PaperDetector
 from earkit.detection.regions import Region
 from earkit.training import backbones, weights
 
-# Model Garden's scaling of box offsets in the second stage.
-_BOX_WEIGHTS = [10.0, 10.0, 5.0, 5.0]
 _PROPOSALS_PER_REGION = 100
 _MIN_PROPOSAL_SCORE = 0.05
 
 
 @dataclasses.dataclass(frozen=True)
 class DetectorConfig:
-    """What fixes the shapes of the weights."""
+    """What fixes the shapes of the weights, and what they were taught.
+
+    Attributes:
+        ears_only: a traditional Faster R-CNN, to which heads and pan-ear regions are background.
+    """
 
     backbone: str = "mobilenet_v4_small"
     pyramid_channels: int = 64
     head_units: int = 256
+    ears_only: bool = False
 
 
 class Detector(maskrcnn_model.MaskRCNNModel):
     """Called as Model Garden's model is in training; `candidates` is for inference."""
+
+    search = staticmethod(search.search)
 
     def __init__(self, config: DetectorConfig) -> None:
         norm = {"norm_momentum": backbones.NORM_MOMENTUM, "norm_epsilon": backbones.NORM_EPSILON}
@@ -58,12 +64,6 @@ class Detector(maskrcnn_model.MaskRCNNModel):
         self.config = config
         # Makes the variables.
         tf.function(self.candidates).get_concrete_function(tf.TensorSpec([64, 64, 3]))
-
-    @classmethod
-    def load(cls, file: Path) -> Self:
-        detector = cls(weights.read_config(file, DetectorConfig))
-        weights.load_weights(detector, file)
-        return detector
 
     def _run_frcnn_head(self, **arguments: Any) -> tuple[Any, ...]:
         # Model Garden does not return the sampled boxes, and the loss needs to know where they lie.
@@ -94,4 +94,13 @@ class Detector(maskrcnn_model.MaskRCNNModel):
         pooled = self.roi_aligner(features, rois[None])[0, :, None]
         logits, offsets = (tf.cast(output, tf.float32) for output in self.detection_head[0](pooled, training=False))
         offsets = tf.reshape(offsets, [-1, len(Region) + 1, 4])[:, 1:]
-        return box_ops.decode_boxes(offsets, rois[:, None], _BOX_WEIGHTS), tf.sigmoid(logits[:, 0, 1:])
+        return box_ops.decode_boxes(offsets, rois[:, None], proposals.BOX_WEIGHTS), tf.sigmoid(logits[:, 0, 1:])
+
+
+def load_detector(file: Path) -> Detector | PaperDetector:
+    if weights.read_header(file)["config"].get("architecture") == "paper":
+        detector = PaperDetector(weights.read_config(file, PaperConfig))
+    else:
+        detector = Detector(weights.read_config(file, DetectorConfig))
+    weights.load_weights(detector, file)
+    return detector

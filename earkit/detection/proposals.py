@@ -17,6 +17,8 @@ SCALES_PER_LEVEL = 2
 # never crowd out another's, and the loss can leave heads alone in a photo whose heads are not labelled.
 _ANCHOR_SHAPES = {Region.HEAD: (3.5, 0.85), Region.PAN_EAR: (3.5, 0.7), Region.EAR: (2.2, 0.55)}
 ANCHORS_PER_LOCATION = len(Region) * SCALES_PER_LEVEL
+# Model Garden's scaling of box offsets in the second stage.
+BOX_WEIGHTS = [10.0, 10.0, 5.0, 5.0]
 
 Levels = Mapping[str, tf.Tensor]
 

@@ -9,10 +9,9 @@ import numpy as np
 
 from earkit.detection.decoys import add_decoys
 from earkit.detection.regions import Region, pan_ear_boxes
+from earkit.images import read_image
 from earkit.training.photometric import log_uniform, occlude, vary_appearance
 
-# The chance of a mosaic with so many tiles a side. Mosaics bring small heads, and more ears for the same computation.
-TILES_PER_SIDE = {1: 0.45, 2: 0.42, 3: 0.10, 4: 0.03}
 IGNORE_STRIDE = 8
 # Pixels of height below which a region is neither taught nor called background.
 _MIN_HEIGHT = 10
@@ -51,14 +50,32 @@ class Scene:
     ignored: np.ndarray
 
 
-def compose_scene(photos: list[Photo], size: int, random: np.random.Generator) -> Scene:
+@dataclasses.dataclass(frozen=True)
+class Style:
+    """How scenes are made.
+
+    Attributes:
+        tiles_per_side: the chance of a mosaic of each size.
+        varied: if not, a photo is only fitted into its tile, and mirrored or not.
+    """
+
+    tiles_per_side: dict[int, float]
+    varied: bool
+
+
+# Mosaics bring small heads, and more ears for the same computation.
+AUGMENTED = Style({1: 0.45, 2: 0.42, 3: 0.10, 4: 0.03}, varied=True)
+PLAIN = Style({1: 1.0}, varied=False)
+
+
+def compose_scene(photos: list[Photo], size: int, random: np.random.Generator, varied: bool = True) -> Scene:
     """Lays 1, 4, 9 or 16 photos out on a square of `size` pixels."""
     pixels = np.empty((size, size, 3), np.uint8)
     ignored = np.zeros((size // IGNORE_STRIDE, size // IGNORE_STRIDE, len(Region)), bool)
     boxes, regions = [], []
     for photo, tile in zip(photos, _tiles(round(len(photos) ** 0.5), size, random), strict=True):
         x0, y0, x1, y1 = tile
-        tile_pixels, ears, heads = _render(photo, tile[2:] - tile[:2], random)
+        tile_pixels, ears, heads = (_render if varied else _fit)(photo, tile[2:] - tile[:2], random)
         pixels[y0:y1, x0:x1] = tile_pixels
         ears, doubtful_ears = _split_by_visibility(ears + np.tile(tile[:2], 2), tile, 0.6, _slivers(photo))
         heads, doubtful_heads = _split_by_visibility(heads + np.tile(tile[:2], 2), tile, 0.35)
@@ -106,13 +123,23 @@ def _render(photo: Photo, tile_size: np.ndarray, random: np.random.Generator) ->
     fill = (random.integers(0, 256) + random.normal(0, 15, 3)).tolist()
     warped = cv2.warpAffine(np.asarray(source), warp, tile_size.tolist(), borderValue=fill)
     pixels = cv2.cvtColor(warped, cv2.COLOR_BGR2RGB)
-    ears, heads = (_move_boxes(boxes, linear, shift) for boxes in (photo.ears, photo.heads))
+    ears, heads = (move_boxes(boxes, linear, shift) for boxes in (photo.ears, photo.heads))
     if photo.heads_labelled and not len(heads) and not len(ears) and random.random() < 0.4:
         pixels = add_decoys(pixels, random)
     for ear in ears:
         if random.random() < 0.12:
             occlude(pixels, ear, random)
     return vary_appearance(pixels, random), ears, heads
+
+
+def _fit(photo: Photo, tile_size: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, ...]:
+    scale, mirrored = (tile_size / photo.size).min(), random.random() < 0.5
+    width, height = np.maximum(photo.size * scale, 1).round().astype(int)
+    source = cv2.resize(read_image(photo.jpeg), (width, height), interpolation=cv2.INTER_AREA)
+    pixels = np.full((*tile_size[::-1], 3), 115, np.uint8)
+    pixels[:height, :width] = source[:, ::-1] if mirrored else source
+    linear, shift = np.diag([-scale if mirrored else scale, scale]), np.array([width * mirrored, 0])
+    return pixels, *(move_boxes(boxes, linear, shift) for boxes in (photo.ears, photo.heads))
 
 
 def _choose_view(
@@ -142,7 +169,7 @@ def _random_distortion(random: np.random.Generator) -> np.ndarray:
     return turn @ np.diag([random.choice([-1, 1]) * stretch, 1 / stretch])
 
 
-def _move_boxes(boxes: np.ndarray, linear: np.ndarray, shift: np.ndarray) -> np.ndarray:
+def move_boxes(boxes: np.ndarray, linear: np.ndarray, shift: np.ndarray) -> np.ndarray:
     """Moves the ellipse inside each box. Ears and heads are round, so moving the corners would loosen the box."""
     centres = (boxes[:, :2] + boxes[:, 2:]) / 2 @ linear.T + shift
     radii = np.sqrt(((boxes[:, 2:] - boxes[:, :2]) / 2) ** 2 @ (linear**2).T)

@@ -93,6 +93,15 @@ def search(network: Network, pixels: tf.Tensor) -> tuple[Candidates, tf.Tensor]:
     return tf.while_loop(lambda number, *_: number < _ROUNDS, take_round, (0, nothing, False), shapes)[1:]
 
 
+def one_look(network: Network, pixels: tf.Tensor, longer_side: int) -> Candidates:
+    """As in the paper: the whole photo once, at one size, and every box as the network gives it."""
+    whole = whole_box(pixels)
+    found, scores = _see(network, pixels, whole, longer_side / tf.reduce_max(whole), mirrored=tf.constant(False))
+    regions = tf.repeat(tf.range(len(Region)), tf.shape(scores)[1])
+    candidates = Candidates(tf.reshape(found, [-1, 4]), tf.reshape(scores, [-1]), regions)
+    return candidates.where(tf.reduce_min(boxes.sizes(candidates.boxes), axis=1) >= 1)
+
+
 def _at_small_heads(found: Candidates, whole: tf.Tensor, scale: tf.Tensor) -> _Looks:
     heads = found.best(Region.HEAD, tf.size(found.scores))
     small = heads.where((heads.scores >= _CLOSER_HEAD_SCORE) & (_sides(heads) * scale < _JUDGED_HEAD_SIDE))
@@ -136,7 +145,14 @@ def _merge(known: Candidates, seen: Candidates, head: tf.Tensor) -> Candidates:
 
 
 def _look(network: Network, pixels: tf.Tensor, window: tf.Tensor, scale: tf.Tensor, mirrored: tf.Tensor) -> Candidates:
-    """Candidates in one window, seen at about this scale, in the photo's coordinates."""
+    found, scores = _see(network, pixels, window, scale, mirrored)
+    return _join([_vote(found[region], scores[region], region) for region in Region])
+
+
+def _see(
+    network: Network, pixels: tf.Tensor, window: tf.Tensor, scale: tf.Tensor, mirrored: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """The network's boxes and scores for one window, seen at about this scale, in the photo's coordinates."""
     # Stretching a little to the network's stride costs less than padding to it.
     steps = tf.round(boxes.sizes(window) * scale / _SIDE_MULTIPLE)
     view_size = tf.clip_by_value(steps * _SIDE_MULTIPLE, 2 * _SIDE_MULTIPLE, _MAX_VIEW_SIDE)
@@ -147,8 +163,7 @@ def _look(network: Network, pixels: tf.Tensor, window: tf.Tensor, scale: tf.Tens
     x0, y0, x1, y1 = tf.unstack(found, axis=-1)
     found = tf.where(mirrored, tf.stack([view_size[0] - x1, y0, view_size[0] - x0, y1], axis=-1), found)
     found = found * tf.tile((end - start) / view_size, [2]) + tf.tile(start, [2])
-    found = tf.clip_by_value(found, tf.tile(start, [2]), tf.tile(end, [2]))
-    return _join([_vote(found[region], scores[region], region) for region in Region])
+    return tf.clip_by_value(found, tf.tile(start, [2]), tf.tile(end, [2])), scores
 
 
 def _sides(candidates: Candidates) -> tf.Tensor:

@@ -7,13 +7,15 @@ from typing import Any
 import tensorflow as tf
 
 from earkit.detection import inputs, losses, metrics
-from earkit.detection.model import Detector
+from earkit.detection.model import Detector, load_detector
 from earkit.images import read_image
-from earkit.limits import Thresholds
+from earkit.limits import FILTER_SIGNATURES, Thresholds
 from earkit.serving.graph import photo_detector
 from earkit.training.cluster import Share
 from earkit.training.datasets import Dataset
 from earkit.training.weights import save_weights
+
+WEIGHT_FILE = "detector.safetensors"
 
 
 class DetectionTask:
@@ -23,25 +25,28 @@ class DetectionTask:
         self._size = size
 
     def batches(self, share: Share) -> tf.data.Dataset:
-        return inputs.training_batches(self._training, self._size, share)
+        return inputs.training_batches(self._training, self._size, share, self.model.config.ears_only)
 
     def losses(self, batch: dict[str, Any]) -> dict[str, tf.Tensor]:
         return losses.detection_losses(self.model, batch)
 
     def save(self, folder: Path) -> None:
-        save_weights(self.model, folder / "detector.safetensors")
+        save_weights(self.model, folder / WEIGHT_FILE)
 
     def validate(self, folder: Path) -> dict[str, Mapping[str, float | None]]:
-        if not self._validation:
-            return {}
-        detect = photo_detector(Detector.load(folder / "detector.safetensors").candidates, Thresholds())
+        return validate(folder, self._validation, "context")
 
-        def outcome(example: dict[str, Any]) -> metrics.Outcome:
-            found = detect(read_image(example["image"]), 0)
-            boxes, scores = (found[name].numpy()[: int(found["num_ears"])] for name in ("ear_boxes", "ear_scores"))
-            return metrics.Outcome(example["ears"], boxes, scores)
 
-        return {
-            dataset.name: metrics.summarise([outcome(example) for example in dataset.examples().as_numpy_iterator()])
-            for dataset in self._validation
-        }
+def validate(folder: Path, datasets: Sequence[Dataset], mode: str) -> dict[str, Mapping[str, float | None]]:
+    """Scores the graph that the folder's weight file would be exported as."""
+    if not datasets:
+        return {}
+    detector = load_detector(folder / WEIGHT_FILE)
+    detect = photo_detector(detector, detector.candidates, Thresholds())
+
+    def outcome(example: dict[str, Any]) -> metrics.Outcome:
+        found = detect(read_image(example["image"]), list(FILTER_SIGNATURES).index(mode))
+        boxes, scores = (found[name].numpy()[: int(found["num_ears"])] for name in ("ear_boxes", "ear_scores"))
+        return metrics.Outcome(example["ears"], boxes, scores)
+
+    return {dataset.name: metrics.summarise(list(map(outcome, dataset.with_progress()))) for dataset in datasets}

@@ -29,7 +29,7 @@ class Classifier(tf_keras.Model):
         self._with_margin = loss == "margin"
         self._datasets = np.repeat(np.arange(len(people), dtype=np.int32), people)
         shape = [embedder.config.dimensions, sum(people)]
-        self.centres = tf.Variable(tf.random.normal(shape, stddev=0.05), name="centres")
+        self.centres = tf.Variable(tf.random.normal(shape, stddev=0.05 if self._with_margin else 0.01), name="centres")
 
     def batch_losses(self, batch: Batch) -> dict[str, tf.Tensor]:
         features, losses = self.embedder.training_features(batch)

@@ -7,8 +7,8 @@ import tensorflow as tf
 import tf_keras
 
 from earkit.recognition import alignment
-from earkit.recognition.cutting import cut_ear
-from earkit.training import backbones, weights
+from earkit.recognition.cutting import cut_ear, cut_square
+from earkit.training import backbones, vgg, weights
 
 Batch = dict[str, tf.Tensor]
 
@@ -30,6 +30,11 @@ class EmbedderConfig:
 
 def aligned_config(backbone: str) -> EmbedderConfig:
     return EmbedderConfig(backbone, width=96, height=128, architecture="aligned")
+
+
+def padded_config(backbone: str, side: int) -> EmbedderConfig:
+    channels = 4096 if backbone == "vgg16" else backbones.build_backbone(backbone, "5").output["5"].shape[-1]
+    return EmbedderConfig(backbone, side, side, neck_channels=0, dimensions=channels, architecture="padded")
 
 
 class Embedder(tf_keras.Model):
@@ -102,6 +107,25 @@ class AlignedEmbedder(Embedder):
         return features, alignment.agreement_losses(pose, tf.concat([batch["ear_view"], batch["glimpse_view"]], 0))
 
 
+class PaddedEmbedder(Embedder):
+    """The Helloear paper's: a whole classification network, whose last hidden layer is the embedding."""
+
+    def __init__(self, config: EmbedderConfig) -> None:
+        super().__init__(config)
+        self.backbone = backbones.build_backbone(config.backbone, levels="5")
+        self.top = vgg.dense_layers() if config.backbone == "vgg16" else tf_keras.layers.GlobalAveragePooling2D()
+
+    def call(self, ears: tf.Tensor, training: bool = False) -> tf.Tensor:
+        return tf.cast(self.top(self.backbone(ears, training=training)["5"], training=training), tf.float32)
+
+    def square(self, pixels: tf.Tensor, box: tf.Tensor | None = None) -> tf.Tensor:
+        """What the network's input is cropped from: 256 pixels a side for 224."""
+        return backbones.normalise(cut_square(pixels, round(self.config.width * 8 / 7), box))
+
+    def cut(self, pixels: tf.Tensor, box: tf.Tensor | None = None) -> tf.Tensor:
+        return tf.image.resize_with_crop_or_pad(self.square(pixels, box), *self.size)
+
+
 class MirroredEmbedder(Embedder):
     """The model of earkit 0.1's weight files and checkpoints: the whitened mean of an ear and its mirror image."""
 
@@ -128,7 +152,8 @@ class MirroredEmbedder(Embedder):
 
 
 def build_embedder(config: EmbedderConfig) -> Embedder:
-    embedder = {"aligned": AlignedEmbedder, "mirrored": MirroredEmbedder}[config.architecture](config)
+    kinds = {"aligned": AlignedEmbedder, "padded": PaddedEmbedder, "mirrored": MirroredEmbedder}
+    embedder = kinds[config.architecture](config)
     # Makes the variables.
     embedder.embed(embedder.cut(tf.zeros([1, 1, 3], tf.uint8))[None])
     return embedder

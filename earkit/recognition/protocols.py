@@ -37,10 +37,11 @@ class Curves:
         return float(self.thresholds[np.searchsorted(self.false_accepts, false_accepts, side="right") - 1])
 
     def summary(self) -> dict[str, float]:
+        return {"rank1": float(self.cmc[0]), "rank5": float(self.cmc[4]), **self.verification()}
+
+    def verification(self) -> dict[str, float]:
         excess = self.false_accepts - (1 - self.true_accepts)
         return {
-            "rank1": float(self.cmc[0]),
-            "rank5": float(self.cmc[4]),
             "auc": float(np.trapezoid(self.true_accepts, self.false_accepts)),
             "eer": float(np.interp(0, excess, self.false_accepts)),
             "tar_at_1%": self.at(self.threshold_for(0.01))[1],
@@ -72,14 +73,27 @@ def compare_all(embeddings: np.ndarray, subjects: np.ndarray, probes: np.ndarray
         similarities = embeddings[part] @ embeddings.T
         similarities[np.arange(len(part)), part] = -np.inf
         others = np.isfinite(similarities)
-        bins = np.clip((1 - similarities[others]) * (_BINS / 2), 0, _BINS - 1).astype(np.int64)
-        counts += np.bincount(bins + _BINS * (person[part, None] == person)[others], minlength=2 * _BINS)
+        counts += _histograms(similarities[others], (person[part, None] == person)[others])
         nearest = np.maximum.reduceat(similarities, starts, axis=1)
         own = nearest[np.arange(len(part)), person[part]]
         # A tie counts against the model.
         ranks += (nearest >= own[:, None]).sum(axis=1)[np.isfinite(own)].tolist()
+    return _curves(counts, ranks)
+
+
+def compare_pairs(similarities: np.ndarray, matched: np.ndarray) -> Curves:
+    """The curves of a list of pairs, which has no ranks."""
+    return _curves(_histograms(similarities, matched), [])
+
+
+def _histograms(similarities: np.ndarray, matched: np.ndarray) -> np.ndarray:
+    bins = np.clip((1 - similarities) * (_BINS / 2), 0, _BINS - 1).astype(np.int64)
+    return np.bincount(bins + _BINS * matched, minlength=2 * _BINS)
+
+
+def _curves(counts: np.ndarray, ranks: list[int]) -> Curves:
     strangers, true_pairs = np.pad(counts.reshape(2, _BINS), [(0, 0), (1, 0)]).cumsum(axis=1)
     if not strangers[-1] or not true_pairs[-1]:
         raise EarkitError("expected at least two people, one of them with two ears, to compare")
-    cmc = (np.array(ranks)[:, None] <= np.arange(1, _CMC_RANKS + 1)).mean(axis=0)
+    cmc = (np.array(ranks)[:, None] <= np.arange(1, _CMC_RANKS + 1)).mean(axis=0) if ranks else np.empty(0)
     return Curves(np.linspace(1, -1, _BINS + 1), strangers / strangers[-1], true_pairs / true_pairs[-1], cmc)

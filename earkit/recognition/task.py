@@ -11,33 +11,21 @@ from earkit.errors import EarkitError
 from earkit.recognition import inputs, protocols
 from earkit.recognition.calibration import Calibration, calibrate
 from earkit.recognition.classifier import Classifier
+from earkit.recognition.cutting import decode_crop
 from earkit.recognition.model import Batch, Embedder, load_embedder
 from earkit.training import weights
 from earkit.training.cluster import Share
 from earkit.training.datasets import Dataset
 
 _MIN_VALIDATION_PEOPLE = 10
-_FILE = "embedder.safetensors"
+WEIGHT_FILE = "embedder.safetensors"
 
 
 class RecognitionTask:
-    """Trains an embedder, and at the end sets its thresholds on the validation data.
-
-    Args:
-        inherited: the calibration of the weights that training starts from. Thresholds never fall below it, since a
-            few people's validation photos say little about strangers.
-    """
-
     def __init__(
-        self,
-        embedder: Embedder,
-        training: Sequence[Dataset],
-        validation: Sequence[Dataset],
-        loss: str,
-        inherited: Calibration | None,
+        self, embedder: Embedder, training: Sequence[Dataset], validation: Sequence[Dataset], loss: str
     ) -> None:
         self._training, self._validation = training, validation
-        self._inherited = inherited
         self._subjects = [inputs.subjects_of(dataset) for dataset in training]
         people = [len(subjects) for subjects in self._subjects]
         if max(people) < 2:
@@ -52,17 +40,23 @@ class RecognitionTask:
         return self.model.batch_losses(batch)
 
     def save(self, folder: Path) -> None:
-        weights.save_weights(self.model.embedder, folder / _FILE)
+        weights.save_weights(self.model.embedder, folder / WEIGHT_FILE)
 
     def validate(self, folder: Path) -> dict[str, Mapping[str, float | None]]:
-        sets = zip(self._validation, _embeddings(load_embedder(folder / _FILE), self._validation), strict=True)
+        sets = zip(self._validation, _embeddings(load_embedder(folder / WEIGHT_FILE), self._validation), strict=True)
         return {dataset.name: protocols.compare_all(*embedded).summary() for dataset, embedded in sets}
 
-    def finish(self, folder: Path) -> None:
-        """Adds the thresholds, measured on the weights as they will be exported: rounded, and computing in float32."""
-        embedder = load_embedder(folder / _FILE)
-        calibration = calibrate(_embeddings(embedder, self._validation), self._inherited)
-        weights.save_weights(embedder, folder / _FILE, calibration=dataclasses.asdict(calibration))
+
+def add_thresholds(folder: Path, validation: Sequence[Dataset], inherited: Calibration | None = None) -> None:
+    """Calibrates the folder's weight file as it will be exported: rounded, and computing in float32.
+
+    Args:
+        inherited: the calibration of the weights that training started from. Thresholds never fall below it, since a
+            few people's validation photos say little about strangers.
+    """
+    embedder = load_embedder(folder / WEIGHT_FILE)
+    calibration = calibrate(_embeddings(embedder, validation), inherited)
+    weights.save_weights(embedder, folder / WEIGHT_FILE, calibration=dataclasses.asdict(calibration))
 
 
 def _embeddings(embedder: Embedder, datasets: Sequence[Dataset]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -70,8 +64,7 @@ def _embeddings(embedder: Embedder, datasets: Sequence[Dataset]) -> Iterator[tup
     embed = tf.function(embedder.embed, reduce_retracing=True)
 
     def cut(example: dict[str, tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
-        pixels = tf.io.decode_jpeg(example["image"], channels=3, dct_method="INTEGER_ACCURATE")
-        return embedder.cut(pixels), example["subject"]
+        return embedder.cut(decode_crop(example["image"])), example["subject"]
 
     for dataset in datasets:
         batches = [(embed(ears), subjects) for ears, subjects in dataset.examples().map(cut).batch(32)]

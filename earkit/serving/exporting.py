@@ -10,7 +10,7 @@ import tensorflow as tf
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 from earkit import quiet
-from earkit.detection.model import Detector
+from earkit.detection.model import load_detector
 from earkit.errors import EarkitError
 from earkit.limits import Thresholds
 from earkit.recognition.model import load_embedder
@@ -23,7 +23,7 @@ def export(
     detector_file: Path, embedder_file: Path, thresholds: Thresholds, base: Path, verify_threshold: float | None = None
 ) -> Path:
     """Writes the next numbered version under `base`, whole or not at all, and returns its folder."""
-    detector, embedder = Detector.load(detector_file), load_embedder(embedder_file)
+    detector, embedder = load_detector(detector_file), load_embedder(embedder_file)
     calibration = weights.read_header(embedder_file).get("calibration")
     if not calibration:
         raise EarkitError(f"{embedder_file}: these weights have no thresholds yet; let their training run finish")
@@ -36,7 +36,7 @@ def export(
         "thresholds": dataclasses.asdict(thresholds),
         "calibration": calibration,
     }
-    detect = graph.photo_detector(_frozen(detector.candidates, tf.TensorSpec([None, None, 3])), thresholds)
+    detect = graph.photo_detector(detector, _frozen(detector.candidates, tf.TensorSpec([None, None, 3])), thresholds)
     embed = _frozen(embedder.embed, tf.TensorSpec([1, *embedder.size[::-1], 3]))
     signatures = graph.signatures(detect, graph.ear_embedder(embed, embedder.cut), json.dumps(description))
 

@@ -5,8 +5,10 @@ from collections.abc import Callable
 import tensorflow as tf
 
 from earkit.detection.filter import PAPER_BOXES_PER_REGION, filter_ears
+from earkit.detection.model import Detector
+from earkit.detection.paper_model import PaperDetector
 from earkit.detection.regions import Region
-from earkit.detection.search import Network, search
+from earkit.detection.search import Network
 from earkit.limits import FILTER_SIGNATURES, MAX_EARS, Thresholds
 from earkit.resampling import size_of, whole_box
 from earkit.serving.decoding import decode_photo
@@ -22,15 +24,21 @@ _FILTER_MODE = tf.TensorSpec([None], tf.int32, "filter_mode")
 _FOR_THE_LIBRARY = ("all_head_boxes", "region_boxes", "region_scores")
 
 
-def photo_detector(network: Network, thresholds: Thresholds) -> PhotoFunction:
-    """A function from one photo's pixels and the index of a filter mode to its ears and heads."""
+def photo_detector(detector: Detector | PaperDetector, network: Network, thresholds: Thresholds) -> PhotoFunction:
+    """A function from one photo's pixels and the index of a filter mode to its ears and heads.
+
+    Args:
+        network: the detector's `candidates`, frozen or not.
+    """
+    # A detector that knows no heads has no context to go by.
+    modes = ["threshold" if detector.config.ears_only else mode for mode in FILTER_SIGNATURES]
     cuts = {"context": thresholds.context, "paper": 0.0, "threshold": thresholds.ear}
 
     @tf.function(input_signature=[_PHOTO, tf.TensorSpec([], tf.int32)], autograph=False)
     def detect(pixels: tf.Tensor, mode_index: tf.Tensor) -> Outputs:
-        candidates, unfinished = search(network, pixels)
+        candidates, unfinished = detector.search(network, pixels)
         size = tf.cast(size_of(pixels), tf.float32)
-        filters = [lambda mode=mode: filter_ears(candidates, size, mode, cuts[mode]) for mode in FILTER_SIGNATURES]
+        filters = [lambda mode=mode: filter_ears(candidates, size, mode, cuts[mode]) for mode in modes]
         ears = tf.switch_case(mode_index, filters)
         regions = [candidates.best(region, MAX_EARS) for region in Region]
         heads = regions[Region.HEAD]

@@ -15,6 +15,7 @@ import tf_keras
 from official.vision.modeling.backbones import mobilenet, resnet
 
 from earkit.errors import EarkitError
+from earkit.training import vgg
 
 NORM_MOMENTUM = 0.97
 # PyTorch's, which the imported statistics go with.
@@ -25,7 +26,7 @@ _IMAGENET_DEVIATION = (58.395, 57.12, 57.375)
 
 @dataclasses.dataclass(frozen=True)
 class Backbone:
-    """A Model Garden network and the Hugging Face repository with its weights.
+    """A network and the Hugging Face repository with its weights.
 
     Attributes:
         layer_order: the parts of timm's layer names, in the order in which Model Garden makes those layers.
@@ -57,6 +58,7 @@ BACKBONES = {
         "timm/resnet18.a1_in1k",
         ("downsample", "conv1", "bn1", "conv2", "bn2", "layer1", "layer2", "layer3", "layer4"),
     ),
+    "vgg16": Backbone(vgg.vgg16, "timm/vgg16.tv_in1k", ("features", "pre_logits", "fc1", "fc2")),
 }
 
 
@@ -88,12 +90,21 @@ def normalise(pixels: tf.Tensor) -> tf.Tensor:
     return (tf.cast(pixels, tf.float32) - _IMAGENET_MEAN) * tf.math.reciprocal(_IMAGENET_DEVIATION)
 
 
-def import_imagenet_weights(backbone: tf_keras.Model, file: str | None = None) -> None:
-    """Loads timm's `model.safetensors` for this backbone, from `file` or else from Hugging Face."""
+def import_pretrained_weights(
+    backbone: tf_keras.Model, file: str | None = None, top: tf_keras.Model | None = None
+) -> None:
+    """Loads timm's `model.safetensors`, from `file` or else from Hugging Face, or VGG-Face's `.mat` file.
+
+    Args:
+        top: VGG's dense layers, if they are wanted too.
+    """
     entry = BACKBONES[backbone.name]
     try:
-        path = file or huggingface_hub.hf_hub_download(entry.repository, "model.safetensors")
-        tensors = safetensors.numpy.load_file(Path(path).expanduser())
+        path = Path(file or huggingface_hub.hf_hub_download(entry.repository, "model.safetensors")).expanduser()
+        if path.suffix.lower() == ".mat":
+            tensors = vgg.read_vgg_face(path, _IMAGENET_MEAN, _IMAGENET_DEVIATION)
+        else:
+            tensors = safetensors.numpy.load_file(path)
     except Exception as error:  # The hub's client and the file reader share no base class.
         raise EarkitError(
             f"{file or entry.repository}: {error}\nExpected model.safetensors of {entry.repository} on Hugging Face; "
@@ -109,21 +120,26 @@ def import_imagenet_weights(backbone: tf_keras.Model, file: str | None = None) -
     layers = sorted({key.rpartition(".")[0] for key in tensors}, key=position)
     convolutions = (layer for layer in layers if np.ndim(tensors.get(f"{layer}.weight", 0)) == 4)
     norms = (layer for layer in layers if f"{layer}.running_mean" in tensors)
-    for variable in _in_order_made(backbone):
+    for variable in _in_order_made(backbone) + (_in_order_made(top) if top else []):
         kind = re.split("[/:]", variable.name)[-2]
         # A kernel starts the next convolution, a gamma the next batch norm.
         if kind.endswith("kernel") or kind == "gamma":
             layer = next(norms if kind == "gamma" else convolutions, None)
         key, axes = _TIMM_TENSORS[kind]
         value = tensors.get(f"{layer}.{key}")
-        if value is None or value.transpose(axes).shape != variable.shape:
+        if value is not None:
+            value = value.transpose(axes)
+            # The files hold dense layers as convolutions.
+            value = value.reshape(-1, value.shape[-1]) if variable.shape.rank == 2 else value
+        if value is None or value.shape != variable.shape:
             raise EarkitError(f"{path}: expected the weights of {entry.repository}, but {layer} has another shape")
-        variable.assign(value.transpose(axes))
+        variable.assign(value)
 
 
 _TIMM_TENSORS = {
     "kernel": ("weight", (2, 3, 1, 0)),
     "depthwise_kernel": ("weight", (2, 3, 0, 1)),
+    "bias": ("bias", (0,)),
     "gamma": ("weight", (0,)),
     "beta": ("bias", (0,)),
     "moving_mean": ("running_mean", (0,)),

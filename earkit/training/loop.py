@@ -6,7 +6,7 @@ import dataclasses
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -21,6 +21,9 @@ from earkit.training.cluster import Cluster, Share
 
 _CHECKPOINT_SECONDS = 60
 _LOG_STEPS = 50
+
+# The variables to train, each with the factor on its learning rate.
+Rates = Sequence[tuple[tf.Variable, float]]
 
 
 class Task(Protocol):
@@ -47,6 +50,7 @@ class Schedule:
 
     steps: int
     batch_size: int
+    optimizer: str
     learning_rate: float
     weight_decay: float
     validate_every: int
@@ -57,13 +61,18 @@ def has_checkpoint(run_dir: Path) -> bool:
     return tf.train.latest_checkpoint(run_dir / "checkpoints") is not None
 
 
-def train(task: Task, schedule: Schedule, run_dir: Path, cluster: Cluster) -> None:
-    """Trains to the schedule's last step, from the newest checkpoint in `run_dir` if there is one."""
+def train(task: Task, schedule: Schedule, run_dir: Path, cluster: Cluster, rates: Rates = ()) -> None:
+    """Trains to the schedule's last step, from the newest checkpoint in `run_dir` if there is one.
+
+    Args:
+        rates: all variables alike by default. Factors other than 1 need the optimizer `sgd`.
+    """
+    rates = rates or [(variable, 1.0) for variable in task.model.trainable_variables]
     with cluster.strategy.scope():
-        optimizer = _optimizer(schedule)
+        optimizer = _adamw(schedule) if schedule.optimizer == "adamw" else _sgd(schedule, rates)
     checkpoint = tf.train.Checkpoint(model=task.model, optimizer=optimizer, step=tf.Variable(0, dtype=tf.int64))
     first_step = _restore(checkpoint, run_dir, cluster)
-    take_step = _step_function(task, optimizer, cluster.strategy)
+    take_step = _step_function(task, [variable for variable, _ in rates], optimizer, cluster.strategy)
     # A resumed run must not see the same batches again.
     batches = iter(_batches(task, schedule.batch_size, schedule.seed + first_step, cluster.strategy))
     recent: collections.deque[dict[str, tf.Tensor]] = collections.deque(maxlen=_LOG_STEPS)
@@ -80,6 +89,7 @@ def train(task: Task, schedule: Schedule, run_dir: Path, cluster: Cluster) -> No
     # Saving averages batch norm's statistics over all workers, so the others save too, into a folder that is dropped.
     with tempfile.TemporaryDirectory() if cluster.worker else contextlib.nullcontext(str(run_dir)) as name:
         folder = Path(name)
+        folder.mkdir(parents=True, exist_ok=True)
         checkpoints = tf.train.CheckpointManager(checkpoint, folder / "checkpoints", max_to_keep=2)
         board = tf.summary.create_file_writer(str(folder / "tensorboard"))
         for step in progress:
@@ -132,19 +142,23 @@ def _batches(task: Task, batch_size: int, seed: int, strategy: tf.distribute.Str
 
 
 def _step_function(
-    task: Task, optimizer: tf_keras.optimizers.legacy.Optimizer, strategy: tf.distribute.Strategy
+    task: Task,
+    variables: list[tf.Variable],
+    optimizer: tf_keras.optimizers.legacy.Optimizer,
+    strategy: tf.distribute.Strategy,
 ) -> Callable[[Any], dict[str, tf.Tensor]]:
     if tf_keras.mixed_precision.global_policy().compute_dtype == "float16":
         with strategy.scope():
             optimizer = tf_keras.mixed_precision.LossScaleOptimizer(optimizer)
 
     def on_device(batch: Any) -> dict[str, tf.Tensor]:
-        with tf.GradientTape() as tape:
+        with tf.GradientTape(watch_accessed_variables=False) as tape:
+            tape.watch(variables)
             losses = task.losses(batch)
             total = tf.add_n(list(losses.values()))
             # The devices' gradients are added up.
             share = total / strategy.num_replicas_in_sync
-        optimizer.minimize(share, task.model.trainable_variables, tape=tape)
+        optimizer.minimize(share, variables, tape=tape)
         return {**losses, "total": total}
 
     @tf.function
@@ -159,7 +173,7 @@ def _while_compiling(compiling: bool) -> contextlib.AbstractContextManager[None]
     return quiet.native_messages_dropped() if compiling else contextlib.nullcontext()
 
 
-def _optimizer(schedule: Schedule) -> tf_keras.optimizers.legacy.Optimizer:
+def _adamw(schedule: Schedule) -> tf_keras.optimizers.legacy.Optimizer:
     warm_up = min(300, schedule.steps // 10)
     learning_rate = tf_keras.optimizers.schedules.CosineDecay(
         0.0, schedule.steps - warm_up, alpha=0.005, warmup_target=schedule.learning_rate, warmup_steps=warm_up
@@ -171,6 +185,18 @@ def _optimizer(schedule: Schedule) -> tf_keras.optimizers.legacy.Optimizer:
         exclude_from_weight_decay=["gamma", "beta", "bias"],
         gradient_clip_norm=10.0,
     )
+
+
+def _sgd(schedule: Schedule, rates: Rates) -> tf_keras.optimizers.legacy.Optimizer:
+    """As in Caffe, which both papers used: momentum, L2 decay, and a tenth of the rate for the last quarter."""
+    factors = {variable.ref(): factor for variable, factor in rates}
+
+    def decayed(pairs: list[tuple[tf.Tensor, tf.Variable]]) -> list[tuple[tf.Tensor, tf.Variable]]:
+        return [(factors[v.ref()] * (gradient + schedule.weight_decay * v), v) for gradient, v in pairs]
+
+    steps = [schedule.learning_rate, schedule.learning_rate / 10]
+    learning_rate = tf_keras.optimizers.schedules.PiecewiseConstantDecay([schedule.steps * 3 // 4], steps)
+    return tf_keras.optimizers.legacy.SGD(learning_rate, momentum=0.9, gradient_transformers=[decayed])
 
 
 def _record(

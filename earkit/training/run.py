@@ -8,64 +8,56 @@ import tensorflow as tf
 import tf_keras
 from absl.flags import FlagValues
 
-from earkit.detection.model import Detector, DetectorConfig
+from earkit.detection.model import Detector, DetectorConfig, load_detector
+from earkit.detection.paper_model import PaperConfig, PaperDetector
+from earkit.detection.paper_training import train_alternately
 from earkit.detection.task import DetectionTask
 from earkit.errors import EarkitError
 from earkit.limits import Thresholds
 from earkit.recognition.calibration import Calibration
-from earkit.recognition.model import aligned_config, build_embedder, load_embedder
-from earkit.recognition.task import RecognitionTask
+from earkit.recognition.helloear import experiment
+from earkit.recognition.model import aligned_config, build_embedder, load_embedder, padded_config
+from earkit.recognition.task import RecognitionTask, add_thresholds
 from earkit.serving.exporting import export
 from earkit.training import backbones, datasets, loop, weights
 from earkit.training.cluster import Cluster
 
 # A run resumes only with the values that it began with.
-_FIXED_FLAGS = ("task", "train_data", "init", "backbone", "loss", "image_size", "batch_size", "learning_rate")
+_FIXED_FLAGS = (
+    *("task", "train_data", "init", "backbone", "architecture", "ears_only", "loss"),
+    *("image_size", "crop_size", "batch_size", "optimizer", "learning_rate"),
+)
 
 
 def run_training(flags: FlagValues, run_dir: Path, flagfile: str) -> Path | None:
-    """Returns the folder of the export, in which the other model is the shipped one. Only worker 0 exports.
+    """Returns the export, in which the other model is the shipped one, or Helloear's report. Only worker 0 makes them.
 
     Args:
         flags: those of `earkit.train`.
         flagfile: the same as text, to keep beside the checkpoints.
     """
+    if flags.task == "helloear" and flags.strategy == "multi_worker":
+        raise EarkitError("--task=helloear runs on one machine; expected --strategy=one_device or local_gpus")
     cluster = Cluster(flags.strategy)
-    try:
-        task = _train(flags, run_dir, flagfile, cluster)
-    except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError) as error:
-        cause = error.message.strip().splitlines()[0]
-        raise EarkitError(f"a worker has stopped ({cause}); start them all again to resume") from None
-    if cluster.worker:
-        return None
-    tf_keras.mixed_precision.set_global_policy("float32")
-    if isinstance(task, RecognitionTask):
-        task.finish(run_dir)
-    detector, embedder = (
-        weights.weights_file(str(run_dir) if kind == flags.task else "shipped", kind)
-        for kind in ("detector", "embedder")
-    )
-    return export(detector, embedder, Thresholds(), run_dir / "export")
-
-
-def _train(flags: FlagValues, run_dir: Path, flagfile: str, cluster: Cluster) -> DetectionTask | RecognitionTask:
-    resuming = loop.has_checkpoint(run_dir)
-    if resuming:
+    if any(map(loop.has_checkpoint, [run_dir, *run_dir.glob("*/")])) and (run_dir / "flags.cfg").exists():
         _check_same_run(flags, run_dir / "flags.cfg")
     tf_keras.utils.set_random_seed(flags.seed + cluster.worker)
     tf_keras.mixed_precision.set_global_policy(flags.precision)
-    with cluster.first_worker_first():
-        training, validation = _datasets(flags)
-    with cluster.strategy.scope():
-        task = _task(flags, training, validation, run_dir if resuming else None)
-    if not cluster.worker:
-        run_dir.mkdir(parents=True, exist_ok=True)
-        (run_dir / "flags.cfg").write_text(flagfile)
     schedule = loop.Schedule(**{field.name: flags[field.name].value for field in dataclasses.fields(loop.Schedule)})
-    loop.train(task, schedule, run_dir, cluster)
-    if flags.strategy == "multi_worker":
-        print(f"Worker {cluster.worker} ends with the weights {weights.digest(task.model)}.", file=sys.stderr)
-    return task
+    try:
+        with cluster.first_worker_first():
+            training, validation = _datasets(flags)
+        if not cluster.worker:
+            run_dir.mkdir(parents=True, exist_ok=True)
+            (run_dir / "flags.cfg").write_text(flagfile)
+        if flags.task == "helloear":
+            subsets = experiment.open_subsets(training, flags.pairs, flags.seed)
+            return experiment.run_experiment(subsets, lambda: _model(flags, None), schedule, run_dir, cluster)
+        _train(flags, training, validation, schedule, run_dir, cluster)
+    except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError) as error:
+        cause = error.message.strip().splitlines()[0]
+        raise EarkitError(f"a worker has stopped ({cause}); start them all again to resume") from None
+    return None if cluster.worker else _export(flags, validation, run_dir)
 
 
 def _datasets(flags: FlagValues) -> tuple[list[datasets.Dataset], list[datasets.Dataset]]:
@@ -74,31 +66,68 @@ def _datasets(flags: FlagValues) -> tuple[list[datasets.Dataset], list[datasets.
         for specs, split in ((flags.train_data, "train"), (flags.validation_data, "validation"))
     )
     for dataset in training + validation:
-        if dataset.task != flags.task:
+        if dataset.task != _kind(flags):
             raise EarkitError(f"{dataset.builder.name} is a dataset for --task={dataset.task}, not {flags.task}")
     return training, validation
 
 
-def _task(
-    flags: FlagValues, training: list[datasets.Dataset], validation: list[datasets.Dataset], resumed: Path | None
-) -> DetectionTask | RecognitionTask:
-    # A resumed run keeps the architecture that it began with, whatever today's is.
-    start = (
-        None
-        if flags.init == "imagenet" and not resumed
-        else weights.weights_file(str(resumed or flags.init), flags.task)
-    )
-    if flags.task == "detector":
-        model = Detector.load(start) if start else Detector(DetectorConfig(flags.backbone))
+def _kind(flags: FlagValues) -> str:
+    return "detector" if flags.task == "detector" else "embedder"
+
+
+def _train(
+    flags: FlagValues,
+    training: list[datasets.Dataset],
+    validation: list[datasets.Dataset],
+    schedule: loop.Schedule,
+    run_dir: Path,
+    cluster: Cluster,
+) -> None:
+    with cluster.strategy.scope():
+        # A resumed run keeps the architecture that it began with, whatever today's is.
+        model = _model(flags, run_dir if loop.has_checkpoint(run_dir) else None)
+    if isinstance(model, PaperDetector):
+        train_alternately(model, training, validation, schedule, run_dir, cluster)
+    elif isinstance(model, Detector):
+        loop.train(DetectionTask(model, training, validation, flags.image_size), schedule, run_dir, cluster)
     else:
-        model = load_embedder(start) if start else build_embedder(aligned_config(flags.backbone))
-    if not start:
-        backbones.import_imagenet_weights(model.backbone, flags.backbone_weights)
-    if flags.task == "detector":
-        return DetectionTask(model, training, validation, flags.image_size)
-    header = {} if flags.init == "imagenet" else weights.read_header(weights.weights_file(flags.init, flags.task))
-    inherited = Calibration(**header["calibration"]) if "calibration" in header else None
-    return RecognitionTask(model, training, validation, flags.loss, inherited)
+        with cluster.strategy.scope():
+            task = RecognitionTask(model, training, validation, flags.loss)
+        loop.train(task, schedule, run_dir, cluster)
+    if flags.strategy == "multi_worker":
+        print(f"Worker {cluster.worker} ends with the weights {weights.digest(model)}.", file=sys.stderr)
+
+
+def _model(flags: FlagValues, resumed: Path | None) -> tf_keras.Model:
+    if resumed or flags.init != "imagenet":
+        if flags.task == "helloear" or (flags.ears_only and not resumed):
+            raise EarkitError("--task=helloear and --ears_only start from a backbone's weights; expected no --init")
+        file = weights.weights_file(str(resumed or flags.init), flags.task)
+        return load_detector(file) if flags.task == "detector" else load_embedder(file)
+    if flags.task != "detector":
+        padded = flags.task == "helloear"
+        model = build_embedder(
+            padded_config(flags.backbone, flags.crop_size) if padded else aligned_config(flags.backbone)
+        )
+    elif flags.architecture == "paper":
+        model = PaperDetector(PaperConfig(flags.backbone, flags.image_size, flags.ears_only))
+    else:
+        model = Detector(DetectorConfig(flags.backbone, ears_only=flags.ears_only))
+    top = getattr(model, "top", None) if flags.backbone == "vgg16" else None
+    backbones.import_pretrained_weights(model.backbone, flags.backbone_weights, top)
+    return model
+
+
+def _export(flags: FlagValues, validation: list[datasets.Dataset], run_dir: Path) -> Path:
+    tf_keras.mixed_precision.set_global_policy("float32")
+    if flags.task == "embedder":
+        start = {} if flags.init == "imagenet" else weights.read_header(weights.weights_file(flags.init, flags.task))
+        add_thresholds(run_dir, validation, Calibration(**start["calibration"]) if "calibration" in start else None)
+    detector, embedder = (
+        weights.weights_file(str(run_dir) if kind == flags.task else "shipped", kind)
+        for kind in ("detector", "embedder")
+    )
+    return export(detector, embedder, Thresholds(), run_dir / "export")
 
 
 def _check_same_run(flags: FlagValues, saved_file: Path) -> None:
