@@ -74,7 +74,7 @@ def _clutter(photo: Photo, percent: float) -> Photo:
 
     def clear_of(boxes: np.ndarray) -> np.ndarray:
         touches = (corners[:, None] < boxes[:, 2:]) & (corners[:, None] + side > boxes[:, :2])
-        return corners[~touches.all(axis=2).any(axis=1)]
+        return corners[~np.any(touches.all(axis=2), axis=1)]
 
     sources = clear_of(photo.ears)
     for x, y in clear_of(np.vstack([photo.heads, pan_ear_boxes(photo.ears)])):

@@ -8,19 +8,22 @@ from earkit.evaluation import intervals
 
 _ROWS_AT_ONCE = 512
 
+# A similarity and the indices of two ears.
+Pair = tuple[float, int, int]
+
 
 @dataclasses.dataclass(frozen=True)
 class Mistakes:
-    """Pairs are a similarity and two ears' indices, the worst first."""
+    """The worst pairs come first."""
 
     intervals: dict[str, list[float]]
-    unlike_true_pairs: list[tuple[float, int, int]]
-    alike_strangers: list[tuple[float, int, int]]
+    unlike_true_pairs: list[Pair]
+    alike_strangers: list[Pair]
 
 
 def find_mistakes(embeddings: np.ndarray, subjects: np.ndarray, eer_threshold: float, shown: int) -> Mistakes:
     person = np.unique(subjects, return_inverse=True)[1]
-    columns, misses, alarms = [], [], []
+    columns, misses, alarms = [], list[Pair](), list[Pair]()
     for rows in np.array_split(np.arange(len(person)), len(person) // _ROWS_AT_ONCE + 1):
         similarities = embeddings[rows] @ embeddings.T
         similarities[np.arange(len(rows)), rows] = np.nan
@@ -41,9 +44,9 @@ def find_mistakes(embeddings: np.ndarray, subjects: np.ndarray, eer_threshold: f
     return Mistakes(bounds, _distinct(misses, shown), _distinct(sorted(alarms, reverse=True), shown))
 
 
-def _distinct(pairs: list[tuple[float, int, int]], count: int) -> list[tuple[float, int, int]]:
+def _distinct(pairs: list[Pair], count: int) -> list[Pair]:
     """No ear twice, or one bad crop would fill the sheet."""
-    kept, seen = [], set[int]()
+    kept, seen = list[Pair](), set[int]()
     for similarity, *ears in pairs:
         if len(kept) < count and seen.isdisjoint(ears):
             kept.append((similarity, ears[0], ears[1]))

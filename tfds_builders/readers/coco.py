@@ -28,7 +28,7 @@ def read_coco(source: Source, photos: PhotoIndex, files: list[str] | None = None
 def coco_ids(source: Source, photos: list[str]) -> tuple[dict[int, list[str]], dict[str, str]]:
     """Which of the `photos` have each image id in the source's COCO files, and the classes' names by id."""
     index, wanted = PhotoIndex(source.photos()), set(photos)
-    ids, classes = dict[int, list[str]](), {}
+    ids, classes = dict[int, list[str]](), dict[str, str]()
     for file in source.with_suffix(".json"):
         content = json.loads(source.read_bytes(file))
         for image in content["images"] if isinstance(content, dict) and "images" in content else ():
