@@ -45,5 +45,7 @@ def _add_row(entry: PhotoLabels, row: dict[str, str]) -> None:
         raise EarkitError(f"expected four numbers as x0, y0, x1 and y1, got {cells}") from None
     if max(x1, y1) <= 1:
         raise EarkitError(f"expected a box in pixels, got {cells}")
-    if (box := (row.get("class") or "ear", (x0, y0, x1, y1))) not in entry.boxes:
+    if row.get("class") == "":
+        raise EarkitError("expected a class, such as ear")
+    if (box := (row.get("class", "ear"), (x0, y0, x1, y1))) not in entry.boxes:
         entry.boxes.append(box)
