@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from earkit.model import Model, detect, embed, load, verify
     from earkit.recognition.gallery import Gallery
     from earkit.results import Ear, Result, Verification
+    from earkit.video import Video
 
 __version__ = "0.2.0"
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "Result",
     "ServerError",
     "Verification",
+    "Video",
     "detect",
     "embed",
     "load",
@@ -33,6 +35,7 @@ _MODULES = {
     **dict.fromkeys(["Model", "detect", "embed", "load", "verify"], "earkit.model"),
     **dict.fromkeys(["Ear", "Result", "Verification"], "earkit.results"),
     "Gallery": "earkit.recognition.gallery",
+    "Video": "earkit.video",
 }
 
 

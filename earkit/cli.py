@@ -20,8 +20,14 @@ def _similarity(text: str) -> float:
     raise argparse.ArgumentTypeError(f"expected a similarity from -1 to 1, got {text!r}")
 
 
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1, got {text!r}")
+    return int(text)
+
+
 _OPTIONS: dict[str, dict[str, Any]] = {
-    "paths": {"nargs": "+", "metavar": "PATH", "help": "a photo, or a folder to search for photos"},
+    "paths": {"nargs": "+", "metavar": "PATH", "help": "a file, or a folder to search"},
     "--model": {"metavar": "DIR|URL", "help": "an exported model, or one on TF Serving (default: the shipped one)"},
     "--timeout": {
         "type": float,
@@ -34,8 +40,9 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "default": "context",
         "help": "how to decide what is an ear: by its context (default), by the paper's Algorithm 1, or by its score",
     },
-    "--draw": {"type": Path, "metavar": "DIR", "help": "write each photo with its boxes here"},
+    "--draw": {"type": Path, "metavar": "DIR", "help": "write each photo or video with its boxes here"},
     "--crops": {"type": Path, "metavar": "DIR", "help": "write each ear here"},
+    "--every": {"type": _positive, "default": 1, "metavar": "N", "help": "of a video, take every Nth frame"},
     "--cropped": {"action": "store_true", "help": "each image already is one ear"},
     "--gallery": {"required": True, "metavar": "FILE", "help": "the gallery's file"},
     "--threshold": {"type": _similarity, "help": "the similarity needed (default: the model's own)"},
@@ -66,15 +73,17 @@ def _parser() -> argparse.ArgumentParser:
             verb.add_argument(option, **_OPTIONS[option])
         return verb
 
-    pictures = ("--draw", "--crops")
-    add_verb("detect", "Find the ears in photos.", "paths", "--filter", *pictures)
-    add_verb("embed", "Find the ears in photos, each with its embedding.", "paths", "--cropped", *pictures)
+    pictures = ("--draw", "--crops", "--every")
+    add_verb("detect", "Find the ears in photos and videos.", "paths", "--filter", *pictures)
+    add_verb("embed", "Find the ears in photos and videos, each with its embedding.", "paths", "--cropped", *pictures)
     verify = add_verb("verify", "Tell whether two photos show the same person.", "--cropped", "--threshold")
     verify.add_argument("first", metavar="A", help="a photo of one person")
     verify.add_argument("second", metavar="B", help="another")
     enroll = add_verb("enroll", "Add people to a gallery.", "paths", "--gallery", "--cropped")
     enroll.add_argument("--name", help="the person in all the photos (default: each sub-folder is one person)")
-    add_verb("identify", "Name the ears in photos.", "paths", "--gallery", "--cropped", "--threshold", *pictures)
+    add_verb(
+        "identify", "Name the ears in photos and videos.", "paths", "--gallery", "--cropped", "--threshold", *pictures
+    )
     gallery = add_verb("gallery", "List the people in a gallery, or erase one.", "--gallery")
     gallery.add_argument("action", choices=["list", "remove"])
     gallery.add_argument("name", nargs="?", metavar="NAME")

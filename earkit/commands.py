@@ -1,17 +1,18 @@
 """What the verbs of the command line do. Each returns whether every input could be used."""
 
+import contextlib
+import functools
 import json
-import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import tqdm
-
+from earkit.batch import Input, inputs_of, results_of, with_progress
 from earkit.errors import EarkitError, ImageError, ServerError
-from earkit.files import OutputFolder, find_images, find_people
-from earkit.images import encode_image
+from earkit.files import find_images, find_people
+from earkit.images import ImageLike
 from earkit.model import load
+from earkit.pictures import Pictures
 from earkit.recognition.gallery import Gallery, checked_name
 from earkit.results import Result
 
@@ -20,12 +21,12 @@ Line = dict[str, Any]
 
 def detect(arguments: Namespace) -> bool:
     model = load(arguments.model, arguments.timeout)
-    return _print_results(arguments, lambda path: model.detect(path, arguments.filter))
+    return _print_results(arguments, lambda image: model.detect(image, arguments.filter))
 
 
 def embed(arguments: Namespace) -> bool:
     model = load(arguments.model, arguments.timeout)
-    return _print_results(arguments, lambda path: model.embed(path, arguments.cropped))
+    return _print_results(arguments, lambda image: model.embed(image, arguments.cropped))
 
 
 def verify(arguments: Namespace) -> bool:
@@ -56,8 +57,10 @@ def enroll(arguments: Namespace) -> bool:
 
 
 def identify(arguments: Namespace) -> bool:
-    with Gallery(arguments.gallery, load(arguments.model, arguments.timeout), create=False) as people:
-        return _print_results(arguments, lambda path: people.identify(path, arguments.cropped, arguments.threshold))
+    model = load(arguments.model, arguments.timeout)
+    with Gallery(arguments.gallery, model, create=False) as people:
+        name_ears = functools.partial(people.name_ears, threshold=arguments.threshold)
+        return _print_results(arguments, lambda image: model.embed(image, arguments.cropped), name_ears)
 
 
 def gallery(arguments: Namespace) -> bool:
@@ -73,41 +76,51 @@ def gallery(arguments: Namespace) -> bool:
     return True
 
 
-def _print_results(arguments: Namespace, result_for: Callable[[str], Result]) -> bool:
-    """A line for each photo, with the pictures that `--draw` and `--crops` ask for."""
-    folders = (arguments.draw, arguments.crops)
-    images = list(find_images(arguments.paths, skipped=filter(None, folders)))
-    drawings, crops = (OutputFolder(folder) if folder else None for folder in folders)
+def _print_results(
+    arguments: Namespace,
+    result_for: Callable[[ImageLike], Result],
+    finish: Callable[[Result], Result] = lambda result: result,
+) -> bool:
+    """A line for each photo or frame. `result_for` runs in other threads, and `finish` in this one."""
+    files = list(find_images(arguments.paths, filter(None, (arguments.draw, arguments.crops)), videos=True))
+    with contextlib.closing(Pictures(arguments.draw, arguments.crops, arguments.every)) as pictures:
 
-    def line_for(path: str) -> Line:
-        result = result_for(path)
-        line = result.to_dict()
-        if drawings:
-            line["drawing"] = drawings.write(path, ".jpg", encode_image(result.draw()))
-        if crops:
-            for number, (fields, ear) in enumerate(zip(line["ears"], result.ears, strict=True), 1):
-                fields["crop"] = crops.write(path, f"_ear{number}.png", encode_image(result.crop(ear), "PNG"))
-        return line
+        def line_for(one: Input, outcome: Callable[[], Result]) -> Line:
+            result = finish(outcome())
+            line = result.to_dict()
+            pictures.write(one, result, line)
+            return line
 
-    return _print_lines(images, line_for)
+        outcomes = results_of(inputs_of(files, arguments.every), result_for)
+        printed = {_print_line(one, functools.partial(line_for, one, outcome)) for one, outcome in outcomes}
+    return all(printed)
 
 
 def _print_lines(images: Iterable[str | ImageError], line_for: Callable[[str], Line]) -> bool:
-    all_read = True
-    # A bar would tear the lines apart where both go to the terminal.
-    for image in tqdm.tqdm(images, unit="photo", delay=1, disable=sys.stdout.isatty() or None):
-        try:
-            if isinstance(image, ImageError):
-                raise image
-            line = line_for(image)
-        except ImageError as error:
-            line, all_read = {"image": error.name, "error": error.cause}, False
-        except ServerError as error:
-            line, all_read = {"image": image, "error": str(error)}, False
-        except OSError as error:
-            line, all_read = {"image": image, "error": f"an output could not be written: {error}"}, False
-        print(json.dumps(line), flush=True)
-    return all_read
+    def checked(image: str | ImageError) -> Line:
+        if isinstance(image, ImageError):
+            raise image
+        return line_for(image)
+
+    images = with_progress(images, "file")
+    printed = {_print_line(Input(str(image)), functools.partial(checked, image)) for image in images}
+    return all(printed)
+
+
+def _print_line(one: Input, make: Callable[[], Line]) -> bool:
+    try:
+        line = make()
+    except ImageError as error:
+        line = {"image": error.name, "error": error.cause}
+    except ServerError as error:
+        line = {"image": one.path, "error": str(error)}
+    except OSError as error:
+        line = {"image": one.path, "error": f"an output could not be written: {error}"}
+    if one.frame:
+        del line["image"]
+        line = {"image": one.path, "frame": one.frame.number, "seconds": one.frame.seconds, **line}
+    print(json.dumps(line), flush=True)
+    return "error" not in line
 
 
 VERBS = {verb.__name__: verb for verb in (detect, embed, verify, enroll, identify, gallery)}

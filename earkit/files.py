@@ -7,16 +7,20 @@ from pathlib import Path
 
 from earkit.errors import EarkitError, ImageError
 from earkit.images import is_image_file
+from earkit.video import is_video_file
 
 _MAX_STEM_BYTES = 200
 
 
-def find_images(paths: Iterable[str], skipped: Iterable[Path] = ()) -> Iterator[str | ImageError]:
-    """Each file as given, and the photos below each folder by name, apart from those in `skipped` sub-folders."""
+def find_images(paths: Iterable[str], skipped: Iterable[Path] = (), videos: bool = False) -> Iterator[str | ImageError]:
+    """Each file as given, and each folder's photos, and `videos` if wanted, apart from `skipped` sub-folders."""
     skipped = {folder.resolve() for folder in skipped}
     for path in paths:
         if os.path.isdir(path):
-            yield from list(_walk(path, {*skipped})) or [ImageError("the folder holds no photos", path)]
+            found = _walk(path, {*skipped})
+            yield from [file for file in found if videos or not is_video_file(str(file))] or [
+                ImageError("the folder holds no photos", path)
+            ]
         else:
             yield path
 
@@ -44,7 +48,7 @@ def _walk(folder: str, seen: set[Path]) -> Iterator[str | ImageError]:
         return
     for entry in entries:
         if not os.path.isdir(entry):
-            if is_image_file(entry.name):
+            if is_image_file(entry.name) or is_video_file(entry.name):
                 yield entry.path
         # Hidden folders hold thumbnails and deleted files.
         elif not entry.name.startswith(".") and Path(entry).resolve() not in seen:

@@ -116,7 +116,7 @@ def test_a_video_gives_150_frames_in_order_and_a_broken_one_is_named(tmp_path):
     frames = examples(dataset)
     assert [(frame["side"], frame["frame"]) for frame in frames] == [(b"left", number) for number in range(150)]
     np.testing.assert_allclose([read_image(frame["image"]).mean() for frame in frames], np.arange(150) * 1.6, atol=4)
-    assert problems(dataset) == "A/7/right.mp4: not a video"
+    assert problems(dataset) == "A/7/right.mp4: not a video, or one that was cut short"
 
 
 def test_ubear_reports_strays_and_its_count_and_keeps_the_pose(build, capsys):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from earkit.errors import EarkitError
-from earkit.video import VIDEO_SUFFIXES, spread_frames
+from earkit.video import VIDEO_SUFFIXES, Video
 from tfds_builders.readers.identity_list import Identity
 from tfds_builders.recognition_builder import RecognitionBuilder
 from tfds_builders.source_builder import Part, Recipe, Recipes
@@ -52,10 +52,10 @@ class UstbHelloear(RecognitionBuilder):
     def _frames(self, video: str, identity: Identity) -> Iterator[Recipe]:
         try:
             with self.source.as_file(video) as path:
-                for number, frame in enumerate(spread_frames(path, _FRAMES_PER_VIDEO)):
-                    yield self._recipe(f"{video}#{number}", dataclasses.replace(identity, frame=number), frame)
+                for number, frame in enumerate(Video(path).spread(_FRAMES_PER_VIDEO)):
+                    yield self._recipe(f"{video}#{number}", dataclasses.replace(identity, frame=number), frame.pixels)
         except EarkitError as error:
-            self.problems.append(f"{video}: {error}")
+            self.problems.append(f"{video}: {getattr(error, 'cause', error)}")
 
 
 def _identity(match: re.Match[str]) -> Identity:

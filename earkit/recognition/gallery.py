@@ -82,7 +82,10 @@ class Gallery:
         Args:
             threshold: by default, one that rises with the number of people enrolled.
         """
-        result = self._model.embed(image, cropped)
+        return self.name_ears(self._model.embed(image, cropped), threshold)
+
+    def name_ears(self, result: Result, threshold: float | None = None) -> Result:
+        """`identify`, for a result of `embed` by this gallery's model."""
         templates = self._templates()
         if threshold is None:
             threshold = self._model.calibration.identify_threshold(len(templates.names))

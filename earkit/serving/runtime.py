@@ -2,6 +2,7 @@
 
 import ctypes
 import platform
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,7 @@ class Runtime:
             for name, signature in meta_graph.signature_def.items()
         }
         self._compiled: set[str] = set()
+        self._compiling = threading.Lock()
         graph = tf.Graph()
         with graph.as_default():
             tf.graph_util.import_graph_def(meta_graph.graph_def, name="")
@@ -57,11 +59,15 @@ class Runtime:
 
     def run(self, signature: str, **inputs: Any) -> dict[str, np.ndarray]:
         input_names, output_names = self._signatures[signature]
-        outputs = self._session.run(output_names, {input_names[key]: value for key, value in inputs.items()})
-        if signature not in self._compiled:
-            self._compiled.add(signature)
-            _release_freed_memory()
-        return outputs
+        feeds = {input_names[key]: value for key, value in inputs.items()}
+        # Threads that came at once would each compile a copy.
+        with self._compiling:
+            if signature not in self._compiled:
+                outputs = self._session.run(output_names, feeds)
+                self._compiled.add(signature)
+                _release_freed_memory()
+                return outputs
+        return self._session.run(output_names, feeds)
 
 
 def _release_freed_memory() -> None:
