@@ -21,6 +21,7 @@ import tensorflow as tf
 
 import earkit
 from earkit.serving.decoding import decode_photo
+from earkit.video import VideoWriter
 from tfds_builders.readers.source import Source
 
 ENROLLED = 100_000
@@ -109,6 +110,19 @@ def time_command(photos: list[bytes], scratch: Path) -> None:
         seconds, megabytes = seconds_and_megabytes("-m", "earkit", "detect", *[folder] * repeats)
         further = (seconds - one) * 1000 / (repeats * len(photos) - 1)
         print(f"earkit detect, {repeats * len(photos)} photos: {further:.1f} ms each further one, {megabytes:.0f} MB")
+    for frames in (100, 1000):
+        seconds, megabytes = seconds_and_megabytes("-m", "earkit", "detect", portrait_video(scratch, frames))
+        print(f"earkit detect, {frames} frames of 720p: {frames / (seconds - one):.0f} a second, {megabytes:.0f} MB")
+
+
+def portrait_video(folder: Path, frames: int) -> str:
+    """The sample portrait, swaying across a 1280x720 frame."""
+    portrait = earkit.detect(earkit.SAMPLES / "grace_hopper.jpg").pixels
+    frame = cv2.copyMakeBorder(portrait, 120, 0, 384, 384, cv2.BORDER_REPLICATE)
+    with contextlib.closing(VideoWriter(str(folder / f"{frames}.mp4"), 30, frame)) as video:
+        for number in range(frames):
+            video.write(np.roll(frame, round(200 * np.sin(number / 30)), axis=1))
+    return video.path
 
 
 def main(data: Path) -> None:
