@@ -77,8 +77,8 @@ class PaperDetector(tf_keras.Model):
         last_cell = tf.cast(tf.maximum(tf.tile(tf.shape(features)[1:3], [2]) - 1, 1), tf.float32)
         windows = tf.clip_by_value((tf.reshape(rois, [-1, 4]) / STRIDE - 0.5) / last_cell, 0, 1)
         photos = tf.repeat(tf.range(tf.shape(rois)[0]), rois.shape[1])
-        pooled = tf.nn.max_pool2d(tf.image.crop_and_resize(features, windows, photos, [14, 14]), 2, 2, "VALID")
-        vectors = self.top(pooled, training=training)
+        crops = tf.image.crop_and_resize(tf.cast(features, tf.float32), windows, photos, [14, 14])
+        vectors = self.top(tf.nn.max_pool2d(crops, 2, 2, "VALID"), training=training)
         vectors = tf.reshape(vectors, [-1, rois.shape[1], vectors.shape[-1]])
         return self.classifier(vectors), self.regressor(vectors)
 

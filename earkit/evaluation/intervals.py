@@ -31,4 +31,6 @@ def over_people(*rates: tuple[np.ndarray, np.ndarray]) -> list[float]:
     weights = np.random.default_rng(0).multinomial(people, np.full(people, 1 / people), _RESAMPLES)
     with np.errstate(invalid="ignore"):
         means = np.mean([weights @ part / (weights @ whole) for part, whole in rates], axis=0)
-    return np.nanquantile(means, [0.025, 0.975]).tolist()
+    low, high = np.nanquantile(means, [0.025, 0.975]).tolist()
+    # Resampling sees no doubt where there is no error at all.
+    return [low, high] if low < high else of_share(round(low * people), people) or []
