@@ -33,7 +33,7 @@ def test_the_network_is_the_papers():
     np.testing.assert_allclose((x1 - x0) / (y1 - y0), [0.5, 1, 2] * 3, rtol=1e-5)
 
 
-def test_each_step_trains_and_freezes_what_the_paper_says(build, tmp_path):
+def test_each_step_trains_and_freezes_what_the_paper_says(build, tmp_path, monkeypatch):
     dataset, detector = build(WITH_HEAD), PaperDetector(PaperConfig("mobilenet_v4_small", photo_side=192))
     model = Alternation(detector)
     parts = {name: getattr(detector, name) for name in ("backbone", "proposer", "top", "classifier", "regressor")}
@@ -49,8 +49,12 @@ def test_each_step_trains_and_freezes_what_the_paper_says(build, tmp_path):
         assert parts.keys() - same == trained, step
 
     embedder = weights.weights_file("shipped", "embedder")
+    monkeypatch.setattr("earkit.serving.exporting._MAX_FROZEN_WEIGHTS", 0)
     exported = export(tmp_path / "detector.safetensors", embedder, Thresholds(), tmp_path / "export")
-    assert [len(boxes) > 0 for boxes in earkit.load(exported).detect(HOPPER, "paper").regions.values()] == [True] * 3
+    # As for VGG-16, the weights are now variables, which the runtime has to restore.
+    unfrozen = earkit.load(exported)
+    assert [len(boxes) > 0 for boxes in unfrozen.detect(HOPPER, "paper").regions.values()] == [True] * 3
+    assert unfrozen.embed(HOPPER, True).ears[0].embedding @ earkit.embed(HOPPER, True).ears[0].embedding > 0.9999
 
 
 def test_the_papers_network_needs_heads(build, tmp_path):

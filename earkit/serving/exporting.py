@@ -18,6 +18,9 @@ from earkit.serving import graph, layout
 from earkit.serving.warm_up import write_warm_up
 from earkit.training import weights
 
+# Freezing copies the weights dozens of times over: VGG-16 would take more than 20 GB.
+_MAX_FROZEN_WEIGHTS = 20_000_000
+
 
 def export(
     detector_file: Path, embedder_file: Path, thresholds: Thresholds, base: Path, verify_threshold: float | None = None
@@ -29,19 +32,26 @@ def export(
         raise EarkitError(f"{embedder_file}: these weights have no thresholds yet; let their training run finish")
     if verify_threshold is not None:
         calibration["verify_threshold"] = verify_threshold
+    large = [model for model in (detector, embedder) if sum(map(tf.size, model.weights)) > _MAX_FROZEN_WEIGHTS]
     description = {
-        "format_version": layout.FORMAT_VERSION,
+        "format_version": layout.FORMAT_VERSION if large else layout.FROZEN_FORMAT,
         "detector_fingerprint": weights.fingerprint(detector_file),
         "embedder_fingerprint": weights.fingerprint(embedder_file),
         "thresholds": dataclasses.asdict(thresholds),
         "calibration": calibration,
     }
-    detect = graph.photo_detector(detector, _frozen(detector.candidates, tf.TensorSpec([None, None, 3])), thresholds)
-    embed = _frozen(embedder.embed, tf.TensorSpec([1, *embedder.size[::-1], 3]))
+    network = detector.candidates if detector in large else _frozen(detector.candidates, tf.TensorSpec([None, None, 3]))
+    embed = (
+        embedder.embed if embedder in large else _frozen(embedder.embed, tf.TensorSpec([1, *embedder.size[::-1], 3]))
+    )
+    detect = graph.photo_detector(detector, network, thresholds)
+    root = tf.Module()
+    if large:
+        root.weights = [variable for model in large for variable in model.weights]
     signatures = graph.signatures(detect, graph.ear_embedder(embed, embedder.cut), json.dumps(description))
 
     def write(folder: Path) -> None:
-        tf.saved_model.save(tf.Module(), str(folder), signatures)
+        tf.saved_model.save(root, str(folder), signatures)
         (folder / layout.DESCRIPTION_FILE).parent.mkdir()
         (folder / layout.DESCRIPTION_FILE).write_text(json.dumps(description, indent=2) + "\n")
         write_warm_up(folder / layout.WARM_UP_FILE, signatures)

@@ -16,7 +16,8 @@ from typing import Any
 from earkit.errors import EarkitError
 from earkit.limits import SHIPPED_EXPORT
 
-FORMAT_VERSION = 1
+# Format 1 has all weights as constants in the graph. Format 2 has variables to restore.
+FROZEN_FORMAT, FORMAT_VERSION = 1, 2
 DESCRIPTION_FILE = Path("assets.extra", "earkit.json")
 WARM_UP_FILE = Path("assets.extra", "tf_serving_warmup_requests")
 

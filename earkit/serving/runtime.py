@@ -11,7 +11,7 @@ import numpy as np
 from earkit import quiet
 from earkit.errors import EarkitError
 from earkit.images import ImageLike
-from earkit.serving.layout import read_description
+from earkit.serving.layout import FROZEN_FORMAT, read_description
 
 
 class Runtime:
@@ -49,6 +49,14 @@ class Runtime:
         with quiet.native_messages_dropped():
             self._session = tf.compat.v1.Session(graph=graph, config=config)
             self._session.run(first_op)
+            if self.description["format_version"] != FROZEN_FORMAT:
+                self._restore(meta_graph.saver_def, folder)
+
+    def _restore(self, saver: Any, folder: Path) -> None:
+        try:
+            self._session.run(saver.restore_op_name, {saver.filename_tensor_name: str(folder / "variables/variables")})
+        except Exception as error:
+            raise EarkitError(f"{folder}: the model's variables are damaged: {str(error).splitlines()[0]}") from None
 
     def detect(self, image: ImageLike, pixels: np.ndarray, filter_mode: int) -> dict[str, np.ndarray]:
         outputs = self.run("detect_pixels", pixels=pixels[None], filter_mode=[filter_mode])
