@@ -12,7 +12,7 @@ from earkit.errors import EarkitError
 from earkit.images import ImageLike, image_name, read_image
 from earkit.limits import FILTER_SIGNATURES, SERVER_TIMEOUT_SECONDS, SHIPPED_EXPORT
 from earkit.recognition.calibration import Calibration
-from earkit.results import Box, Ear, Result, Verification
+from earkit.results import Box, Ear, Result, Verification, box_area
 from earkit.serving.layout import versions
 from earkit.serving.remote import RemoteRuntime
 from earkit.serving.runtime import Runtime
@@ -69,14 +69,13 @@ class Model:
     def verify(
         self, first: ImageLike, second: ImageLike, cropped: bool = False, threshold: float | None = None
     ) -> Verification:
-        """Compares two photos of one person each, by the larger ear of each.
+        """Compares two photos of one person each.
 
         Raises:
             ImageError: if a photo shows no ear or several people.
         """
         results = [self._find(image, cropped) for image in (first, second)]
-        # One pair only: the best of four would let more strangers in than the threshold was set for.
-        one, other = (self._embedding(result, result.ears_of_one_person()[0]) for result in results)
+        one, other = map(self._person, results)
         similarity = round(float(one @ other), 4)
         threshold = self.calibration.verify_threshold if threshold is None else threshold
         return Verification(similarity >= threshold, similarity, threshold)
@@ -88,6 +87,12 @@ class Model:
         height, width = pixels.shape[:2]
         whole = Ear([0.0, 0.0, float(width), float(height)], None, None, None)
         return Result(image_name(image), width, height, [whole], False, pixels)
+
+    def _person(self, result: Result) -> np.ndarray:
+        """The mean of both ears by their area. The best of four pairs would let more strangers in."""
+        ears = result.ears_of_one_person()
+        total = np.sum([box_area(ear.box) * self._embedding(result, ear) for ear in ears], axis=0)
+        return total / np.linalg.norm(total)
 
     def _embedding(self, result: Result, ear: Ear) -> np.ndarray:
         return self._runtime.embed(result.crop(ear))

@@ -106,11 +106,11 @@ class Result:
         owners = collections.Counter(tuple(ear.head or ear.box) for ear in self.ears)
         people = sum(math.ceil(count / 2) for count in owners.values())
         if own_head := self.ears[0].head:
-            company = [head for head in self.heads if _area(head) >= _COMPANY_SHARE * _area(own_head)]
+            company = [head for head in self.heads if box_area(head) >= _COMPANY_SHARE * box_area(own_head)]
             people += sum(tuple(head) not in owners for head in company)
         if people > 1:
             raise ImageError(f"the photo shows {people} people; expected one", self.image)
-        return sorted(self.ears, key=lambda ear: -_area(ear.box))
+        return sorted(self.ears, key=lambda ear: -box_area(ear.box))
 
     def _repr_jpeg_(self) -> bytes:
         return encode_image(draw_ears(self.pixels, self.ears, _NOTEBOOK_SIDE))
@@ -131,5 +131,5 @@ class Verification:
         return dataclasses.asdict(self)
 
 
-def _area(box: Box) -> float:
+def box_area(box: Box) -> float:
     return (box[2] - box[0]) * (box[3] - box[1])

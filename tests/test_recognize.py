@@ -31,6 +31,8 @@ def test_a_loose_or_tight_box_changes_the_embedding_little():
 def test_one_person_is_the_same_and_two_are_not():
     smaller = cv2.resize(read_image(HOPPER)[:, ::-1], None, fx=0.8, fy=0.8, interpolation=cv2.INTER_AREA)
     assert earkit.verify(HOPPER, encode(smaller, "JPEG"))
+    # At this size the other ear is the larger.
+    assert earkit.verify(HOPPER, (read_image(HOPPER)[::2, ::-2] * 0.8).astype(np.uint8)).similarity > 0.8
     other = earkit.verify(HOPPER, ASTRONAUT)
     assert not other and other.similarity < other.threshold
     assert run_cli("verify", HOPPER, ASTRONAUT) == (0, [other.to_dict()])
