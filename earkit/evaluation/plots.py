@@ -36,7 +36,7 @@ def sweep(lines: Lines) -> Figure:
             points = [(point["threshold"], point[score]) for point in result["sweep"] if point[score] is not None]
             axes.plot([x for x, _ in points], [y for _, y in points], marker=".", label=_label(name))
         axes.set(title=score, xlabel="lowest score kept", xlim=(0, 1), ylim=(0, 1.02))
-    panels[0].legend(fontsize="small")
+    figure.legend(handles=panels[0].lines, loc="outside lower center", ncols=4)
     return figure
 
 
@@ -51,7 +51,7 @@ def robustness(lines: Lines) -> Figure:
             axes.plot(grades, [row["accuracy"] for row in rows], marker="o", label=_label(name))
         axes.set_title(condition, fontsize="medium")
         axes.set(ylabel="accuracy", ylim=(0, 1.02))
-    panels[0].legend(fontsize="small")
+    figure.legend(handles=panels[0].lines, loc="outside lower center", ncols=4)
     return figure
 
 

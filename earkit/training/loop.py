@@ -65,9 +65,11 @@ def train(task: Task, schedule: Schedule, run_dir: Path, cluster: Cluster, rates
     """Trains to the schedule's last step, from the newest checkpoint in `run_dir` if there is one.
 
     Args:
-        rates: all variables alike by default. Factors other than 1 need the optimizer `sgd`.
+        rates: all variables alike by default.
     """
     rates = rates or [(variable, 1.0) for variable in task.model.trainable_variables]
+    if schedule.optimizer != "sgd" and any(factor != 1 for _, factor in rates):
+        raise EarkitError("this recipe gives layers their own learning rates; expected --optimizer=sgd")
     with cluster.strategy.scope():
         optimizer = _adamw(schedule) if schedule.optimizer == "adamw" else _sgd(schedule, rates)
     checkpoint = tf.train.Checkpoint(model=task.model, optimizer=optimizer, step=tf.Variable(0, dtype=tf.int64))
