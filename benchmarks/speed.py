@@ -17,10 +17,11 @@ from typing import Any
 
 import cv2
 import numpy as np
-import tensorflow as tf
 
 import earkit
-from earkit.serving.decoding import decode_photo
+from earkit.images import read_image
+from earkit.limits import SHIPPED_EXPORT
+from earkit.serving.runtime import Runtime
 from earkit.video import VideoWriter
 from tfds_builders.readers.source import Source
 
@@ -88,12 +89,11 @@ def time_python(data: Path, photos: list[bytes], scratch: Path) -> None:
 
 
 def time_guards(photos: list[bytes]) -> None:
-    """The graph's decoding with its header checks and per-photo errors, against TensorFlow's decoder alone."""
-    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
-        data = tf.compat.v1.placeholder(tf.string, [])
-        decoders = (decode_photo(data)[0], tf.io.decode_jpeg(data, channels=3, dct_method="INTEGER_ACCURATE"))
-        guarded, bare = (milliseconds(session.make_callable(pixels, [data]), photos) for pixels in decoders)
-    print(f"served decoding: {guarded:.1f} ms, of which the guards take {guarded - bare:.1f} ms")
+    """The served signature, with its header checks and per-photo errors, against a bare decode and the same network."""
+    session = Runtime(SHIPPED_EXPORT)
+    served = milliseconds(lambda photo: session.run("serving_default", image_bytes=[photo]), photos)
+    bare = milliseconds(lambda photo: session.detect(photo, read_image(photo), 0), photos)
+    print(f"serving_default in a session: {served:.1f} ms, of which the guards take {served - bare:.1f} ms")
 
 
 def time_command(photos: list[bytes], scratch: Path) -> None:

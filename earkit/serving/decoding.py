@@ -1,5 +1,8 @@
 """Bytes to upright pixels inside the graph. A bad image gives an error text and never fails its batch."""
 
+import functools
+from collections.abc import Callable
+
 import tensorflow as tf
 
 from earkit.limits import MAX_MEGAPIXELS
@@ -17,7 +20,7 @@ def decode_photo(data: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     error = tf.where(megapixels > MAX_MEGAPIXELS, too_large, tf.where(megapixels == 0, damaged, ""))
     error = tf.where(header.known, error, "not an image in JPEG, PNG, GIF, BMP or WebP format")
     error = tf.where(data == b"", "the file is empty", error)
-    pixels = tf.cond(error == "", lambda: _try_decoding(data), lambda: tf.zeros([0, 0, 3], tf.uint8))
+    pixels = tf.cond(error == "", lambda: _decode(data), lambda: tf.zeros([0, 0, 3], tf.uint8))
     return tf.cond(
         tf.size(pixels) > 0,
         lambda: (_upright(pixels, header.orientation), error),
@@ -25,32 +28,32 @@ def decode_photo(data: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     )
 
 
-def _try_decoding(data: tf.Tensor) -> tf.Tensor:
-    """The pixels, or none. A graph has no try and except, but a dataset can drop an element that fails."""
-    options = tf.data.Options()
-    # Each of these costs milliseconds to set up, for a dataset of one element.
-    options.autotune.enabled = False
-    options.experimental_optimization.apply_default_optimizations = False
-    options.experimental_optimization.inject_prefetch = False
-    decoded = tf.data.Dataset.from_tensors(data).map(_decode).ignore_errors().with_options(options)
-    nothing = tf.zeros([0, 0, 3], tf.uint8)
-    return tf.ensure_shape(decoded.reduce(nothing, lambda _, pixels: pixels), [None, None, 3])
-
-
 def _decode(data: tf.Tensor) -> tf.Tensor:
-    start = tf.strings.substr(data, 0, 2)
-    data = tf.cond(start == b"GI", lambda: without_later_frames(data), lambda: data)
+    """The pixels, or none."""
+    image = functools.partial(tf.raw_ops.DecodeImage, expand_animations=False)
+    rgb = functools.partial(image, channels=3)
     # The accurate DCT gives the same pixels as the Python reader. WebP's decoder refuses to change the channel count.
-    pixels = tf.cond(
-        start == b"\xff\xd8",
-        lambda: tf.io.decode_jpeg(data, channels=3, dct_method="INTEGER_ACCURATE"),
-        lambda: tf.cond(
-            start == b"RI",
-            lambda: tf.io.decode_image(data, expand_animations=False)[..., :3],
-            lambda: tf.io.decode_image(data, channels=3, expand_animations=False),
-        ),
-    )
+    jpeg = functools.partial(tf.raw_ops.DecodeJpeg, channels=3, dct_method="INTEGER_ACCURATE")
+    decoders = {
+        b"\xff\xd8": lambda: _attempt(jpeg, data),
+        b"RI": lambda: _attempt(image, data)[..., :3],
+        b"GI": lambda: _attempt(rgb, without_later_frames(data)),
+    }
+    matches = tf.concat([tf.strings.substr(data, 0, 2) == list(decoders), [True]], axis=0)
+    pixels = tf.switch_case(tf.argmax(matches, output_type=tf.int32), [*decoders.values(), lambda: _attempt(rgb, data)])
     return tf.ensure_shape(pixels, [None, None, 3])
+
+
+def _attempt(decoder: Callable[..., tf.Tensor], data: tf.Tensor) -> tf.Tensor:
+    """A graph has no try and except, but a dataset can drop an element that fails.
+
+    The dataset's function is compiled anew for every photo, so it must stay a single op.
+    """
+    decoded = tf.data.Dataset.from_tensors(data).map(lambda contents: decoder(contents=contents)).ignore_errors()
+    nothing = tf.data.Dataset.from_tensors(tf.zeros([0, 0, 3], tf.uint8))
+    # Iterating or reducing would first optimise the dataset, which takes milliseconds.
+    pixels = decoded.concatenate(nothing).take(1).get_single_element()
+    return tf.ensure_shape(pixels, [None, None, None])
 
 
 def _upright(pixels: tf.Tensor, orientation: tf.Tensor) -> tf.Tensor:

@@ -45,8 +45,9 @@ def _bytes(data: tf.Tensor, start: tf.Tensor | int, length: int) -> tf.Tensor:
 
 def _integer(digits: tf.Tensor, big_endian: tf.Tensor | bool) -> tf.Tensor:
     """The unsigned integers whose bytes lie along the last axis."""
-    places = tf.constant([256**place for place in range(digits.shape[-1])], tf.int64)
-    return tf.reduce_sum(digits * tf.where(big_endian, places[::-1], places), axis=-1)
+    places = [256**place for place in range(digits.shape[-1])]
+    forwards, backwards = tf.constant(places, tf.int64), tf.constant(places[::-1], tf.int64)
+    return tf.reduce_sum(digits * tf.where(big_endian, backwards, forwards), axis=-1)
 
 
 def _pair(data: tf.Tensor, start: tf.Tensor | int, length: int, big_endian: bool) -> tf.Tensor:
