@@ -3,6 +3,8 @@
 import collections
 import concurrent.futures
 import dataclasses
+import functools
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
@@ -18,6 +20,7 @@ Item = TypeVar("Item")
 
 # One photo leaves much of two cores idle: its decoding and many of the graph's steps use only one.
 _AT_ONCE = 2
+_LARGE_FILE_BYTES = 500_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,8 +65,15 @@ def results_of(
 
     pending = collections.deque[tuple[Input, Callable[[], Result]]]()
     with concurrent.futures.ThreadPoolExecutor(_AT_ONCE) as threads:
-        for one in inputs:
-            pending.append((one, threads.submit(work, one).result))
-            if len(pending) > _AT_ONCE:
+        for place, one in enumerate(inputs):
+            # The first compiles the graph. In this thread, that reuses the 170 MB that loading has freed.
+            alone = place == 0 or _is_large(one)
+            pending.append((one, functools.partial(work, one) if alone else threads.submit(work, one).result))
+            while len(pending) > (0 if alone else _AT_ONCE):
                 yield pending.popleft()
         yield from pending
+
+
+def _is_large(one: Input) -> bool:
+    """Several such photos at once would multiply the peak memory."""
+    return not one.video and os.path.isfile(one.path) and os.path.getsize(one.path) > _LARGE_FILE_BYTES
