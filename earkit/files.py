@@ -17,10 +17,7 @@ def find_images(paths: Iterable[str], skipped: Iterable[Path] = (), videos: bool
     skipped = {folder.resolve() for folder in skipped}
     for path in paths:
         if os.path.isdir(path):
-            found = _walk(path, {*skipped})
-            yield from [file for file in found if videos or not is_video_file(str(file))] or [
-                ImageError("the folder holds no photos", path)
-            ]
+            yield from list(_walk(path, {*skipped}, videos)) or [ImageError("the folder holds no photos", path)]
         else:
             yield path
 
@@ -38,7 +35,7 @@ def find_people(folders: Iterable[str]) -> Iterator[tuple[str | ImageError, str]
                 yield image, parts[0] if parts else ""
 
 
-def _walk(folder: str, seen: set[Path]) -> Iterator[str | ImageError]:
+def _walk(folder: str, seen: set[Path], videos: bool) -> Iterator[str | ImageError]:
     # Links may lead in a circle.
     seen.add(Path(folder).resolve())
     try:
@@ -48,11 +45,11 @@ def _walk(folder: str, seen: set[Path]) -> Iterator[str | ImageError]:
         return
     for entry in entries:
         if not os.path.isdir(entry):
-            if is_image_file(entry.name) or is_video_file(entry.name):
+            if is_image_file(entry.name) or (videos and is_video_file(entry.name)):
                 yield entry.path
         # Hidden folders hold thumbnails and deleted files.
         elif not entry.name.startswith(".") and Path(entry).resolve() not in seen:
-            yield from _walk(entry.path, seen)
+            yield from _walk(entry.path, seen, videos)
 
 
 class OutputFolder:

@@ -48,12 +48,13 @@ class Video:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._name = os.fspath(path)
-        if not _is_text(str(Path(path).resolve())):
+        resolved = str(Path(path).resolve())
+        if not _is_text(resolved):
             raise ImageError("expected a video's path in UTF-8", self._name)
         try:
             # FFmpeg would not say why it cannot open a file, and would take some names for URLs.
             with open(path, "rb"):
-                self._capture = cv2.VideoCapture(str(Path(path).resolve()), cv2.CAP_FFMPEG)
+                self._capture = cv2.VideoCapture(resolved, cv2.CAP_FFMPEG)
         except OSError as error:
             raise ImageError(str(error.strerror).lower(), self._name) from None
         if not self._capture.isOpened():

@@ -54,10 +54,8 @@ def evaluate(methods: Sequence[Method], dataset: Dataset, robustness: bool, page
     degradations = {name: one for name, one in DEGRADATIONS.items() if robustness and name not in labelled}
     trials = [_Trial(method) for method in methods]
     for example in dataset.with_progress():
-        name, photo = (
-            example["file_name"].decode(),
-            Photo(read_image(example["image"]), example["ears"], example["heads"]),
-        )
+        name = example["file_name"].decode()
+        photo = Photo(read_image(example["image"]), example["ears"], example["heads"])
         for trial in trials:
             outcome, at_any_score = trial.run(photo, name)
             trial.outcomes.append(outcome)

@@ -15,7 +15,7 @@ from earkit.errors import EarkitError
 from earkit.evaluation import intervals, plots
 from earkit.evaluation.page import Page, Scores
 from earkit.limits import Thresholds
-from earkit.model import load
+from earkit.model import Model, load
 from earkit.recognition import protocols
 from earkit.recognition.helloear import protocol
 from earkit.recognition.helloear.task import FoldTask
@@ -73,8 +73,8 @@ def run_experiment(
     for trained_on, folder in zip(subsets, best_folds, strict=True):
         add_thresholds(folder, [trained_on.paired(step=len(trained_on.pairs) // _CALIBRATION_PAIRS + 1)])
         detector = weights.weights_file("shipped", "detector")
-        exported = export(detector, folder / WEIGHT_FILE, Thresholds(), run_dir / f"model_{trained_on.name}")
-        verification += [{"model": trained_on.name, "pairs": s.name, **_verify(exported, s)} for s in subsets]
+        model = load(export(detector, folder / WEIGHT_FILE, Thresholds(), run_dir / f"model_{trained_on.name}"))
+        verification += [{"model": trained_on.name, "pairs": s.name, **_verify(model, s)} for s in subsets]
 
     page = Page("The USTB-Helloear protocol")
     page.heading("Recognition of left ears", "; ".join(f"{s.name} is {s.dataset.name}" for s in subsets) + ".")
@@ -100,8 +100,7 @@ def _fold(
     return {**scores, "intervals": {"recognition_rate": intervals.of_share(hits, len(test))}}
 
 
-def _verify(exported: Path, subset: Subset) -> Scores:
-    model = load(exported)
+def _verify(model: Model, subset: Subset) -> Scores:
     embeddings = {
         frame["file_name"].decode(): np.asarray(model.embed(frame["image"], cropped=True).ears[0].embedding)
         for frame in subset.paired().with_progress()
