@@ -1,5 +1,6 @@
 """The one Python image reader: a path, bytes or an array becomes upright 8-bit RGB."""
 
+import contextlib
 import io
 import os
 import re
@@ -7,9 +8,10 @@ import warnings
 from pathlib import Path
 from typing import IO
 
+import cv2
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image
 
 from earkit.errors import ImageError
 from earkit.limits import MAX_MEGAPIXELS
@@ -22,7 +24,12 @@ IMAGE_SUFFIXES = frozenset(
 )
 # Named, because some of Pillow's other formats run outside programs.
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "WEBP", "TIFF", "PPM", "AVIF", "HEIF")
+_STRIP_PIXELS = 250_000
+# By EXIF orientation, the code of the `cv2.flip` that follows any transposition.
+_FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
 
+# Pillow may keep eight freed blocks of 16 MB. Asking the system for them again takes longer than decoding a JPEG.
+Image.core.set_blocks_max(max(8, Image.core.get_blocks_max()))
 pillow_heif.register_heif_opener()
 # Pillow warns below our own limit.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
@@ -60,6 +67,14 @@ def read_image(image: ImageLike) -> np.ndarray:
         raise ImageError((error.strerror or str(error)).lower(), image_name(image)) from None
 
 
+def count_pixels(path: str) -> int:
+    """From the header alone, and 0 for what `read_image` will refuse or can read only once, such as a pipe."""
+    if os.path.isfile(path):
+        with contextlib.suppress(Exception), Image.open(path, formats=_FORMATS) as photo:
+            return photo.width * photo.height
+    return 0
+
+
 def encode_image(pixels: np.ndarray, image_format: str = "JPEG") -> bytes:
     """Encodes RGB pixels as PNG, or as a JPEG that loses next to nothing."""
     encoded = io.BytesIO()
@@ -94,11 +109,8 @@ def _decode(file: IO[bytes]) -> np.ndarray:
     try:
         photo: Image.Image = Image.open(file, formats=_FORMATS)
         _check_pixel_count(photo.width * photo.height)
-        ImageOps.exif_transpose(photo, in_place=True)
-        if photo.mode.startswith("I"):
-            # Pillow would clip 16-bit grey to white.
-            photo = Image.fromarray((np.asarray(photo) >> 8).astype(np.uint8))
-        return np.asarray(photo if photo.mode == "RGB" else photo.convert("RGB"))
+        photo.load()
+        return _upright_pixels(photo)
     except ImageError:
         raise
     except Image.DecompressionBombError as error:
@@ -109,3 +121,27 @@ def _decode(file: IO[bytes]) -> np.ndarray:
     except Exception as error:  # Each decoder has its own exceptions for damaged files.
         ends_early = re.search("truncated|end of file", str(error), re.IGNORECASE)
         raise ImageError("the file ends early" if ends_early else f"the file is damaged: {error}") from None
+
+
+def _upright_pixels(photo: Image.Image) -> np.ndarray:
+    """Strips fit the CPU's cache. Pillow would copy the whole photo once to turn it, and twice to hand it over."""
+    orientation = photo.getexif().get(ExifTags.Base.Orientation, 1)
+    transposed = orientation in (5, 6, 7, 8)
+    pixels = np.empty((*(photo.size if transposed else photo.size[::-1]), 3), np.uint8)
+    rows = max(_STRIP_PIXELS // photo.width, 1)
+    for top in range(0, photo.height, rows):
+        strip = _rgb(photo.crop((0, top, photo.width, min(top + rows, photo.height))))
+        if transposed:
+            cv2.transpose(strip, pixels[:, top : top + rows])
+        else:
+            pixels[top : top + rows] = strip
+    if orientation in _FLIPS:
+        cv2.flip(pixels, _FLIPS[orientation], pixels)
+    return pixels
+
+
+def _rgb(photo: Image.Image) -> np.ndarray:
+    if photo.mode.startswith("I"):
+        # Pillow would clip 16-bit grey to white.
+        photo = Image.fromarray((np.asarray(photo) >> 8).astype(np.uint8))
+    return np.asarray(photo if photo.mode == "RGB" else photo.convert("RGB"))

@@ -17,6 +17,13 @@ def test_orientation_is_applied(image_format, orientation):
     assert np.array_equal(read_image(encode(PIXELS, image_format, orientation, lossless=True)), PIXELS)
 
 
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("size", [(700, 501), (300_000, 1), (1, 300)])
+def test_a_photo_of_several_strips_comes_out_whole(size, orientation):
+    pixels = noise(*size)
+    assert np.array_equal(read_image(encode(pixels, "PNG", orientation, compress_level=0)), pixels)
+
+
 def test_sixteen_bit_grey_keeps_its_shades():
     grey = PIXELS[..., 0]
     assert np.array_equal(read_image(encode(grey.astype(np.uint16) * 257))[..., 1], grey)
