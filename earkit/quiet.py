@@ -1,6 +1,7 @@
 """Importing TensorFlow without its start-up messages."""
 
 import contextlib
+import gc
 import os
 import sys
 from collections.abc import Iterator
@@ -11,8 +12,20 @@ def import_tensorflow() -> None:
     if "tensorflow" in sys.modules or "TF_CPP_MIN_LOG_LEVEL" in os.environ:
         return
     os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
-    with native_messages_dropped():
+    with native_messages_dropped(), _collector_paused():
         import tensorflow  # noqa: F401
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """The import makes a million objects and next to no garbage."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 @contextlib.contextmanager

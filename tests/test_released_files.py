@@ -12,7 +12,7 @@ import earkit
 from earkit.detection.model import load_detector
 from earkit.recognition.model import load_embedder
 
-RELEASES = {"0.1.0": "61b7703"}
+RELEASES = {"0.1.0": "61b7703", "0.2.0": "4c63014"}
 
 
 @pytest.fixture(scope="module", params=RELEASES)
