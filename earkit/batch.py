@@ -1,9 +1,8 @@
-"""The command line's stream of photos and video frames, worked on two at a time and given back in order."""
+"""The command line's stream of photos and video frames, one to each core, and given back in order."""
 
 import collections
 import concurrent.futures
 import dataclasses
-import functools
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -12,15 +11,17 @@ from typing import TypeVar
 import tqdm
 
 from earkit.errors import ImageError
-from earkit.images import ImageLike
+from earkit.images import ImageLike, count_pixels
 from earkit.results import Result
 from earkit.video import Frame, Video, is_video_file
 
 Item = TypeVar("Item")
 
-# One photo leaves much of two cores idle: its decoding and many of the graph's steps use only one.
-_AT_ONCE = 2
-_LARGE_FILE_BYTES = 500_000
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+# Python does about a tenth of each photo's work, one thread at a time.
+_THREADS = min(_CORES, 8)
+# Bounds the memory. A larger photo is worked on alone.
+_MAX_PIXELS_AT_ONCE = 50_000_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,11 +39,12 @@ def with_progress(items: Iterable[Item], unit: str, total: int | None = None) ->
     return tqdm.tqdm(items, total=total, unit=unit, delay=1, leave=unit == "file", disable=sys.stdout.isatty() or None)
 
 
-def inputs_of(files: Iterable[str | ImageError], every: int) -> Iterator[Input]:
+def inputs_of(files: Iterable[str | ImageError], every: int | None = None) -> Iterator[Input]:
+    """Photos, and if `every` is given, the frames of videos at that step."""
     for file in with_progress(files, "file"):
         if isinstance(file, ImageError):
             yield Input(str(file.name), error=file)
-        elif is_video_file(file):
+        elif every and is_video_file(file):
             try:
                 video = Video(file)
                 frames = with_progress(video.frames(every), "frame", -(-video.length // every))
@@ -64,16 +66,17 @@ def results_of(
         return result_for(one.frame.pixels if one.frame else one.path)
 
     pending = collections.deque[tuple[Input, Callable[[], Result]]]()
-    with concurrent.futures.ThreadPoolExecutor(_AT_ONCE) as threads:
-        for place, one in enumerate(inputs):
-            # The first compiles the graph. In this thread, that reuses the 170 MB that loading has freed.
-            alone = place == 0 or _is_large(one)
-            pending.append((one, functools.partial(work, one) if alone else threads.submit(work, one).result))
-            while len(pending) > (0 if alone else _AT_ONCE):
+    sizes = collections.deque[int]()
+    threads = concurrent.futures.ThreadPoolExecutor(_THREADS)
+    try:
+        for one in inputs:
+            size = one.frame.pixels[..., 0].size if one.frame else count_pixels(one.path)
+            # Threads work ahead, so that a slow photo leaves no core idle.
+            while pending and (len(pending) >= 3 * _THREADS or sum(sizes) + size > _MAX_PIXELS_AT_ONCE):
+                sizes.popleft()
                 yield pending.popleft()
+            pending.append((one, threads.submit(work, one).result))
+            sizes.append(size)
         yield from pending
-
-
-def _is_large(one: Input) -> bool:
-    """Several such photos at once would multiply the peak memory."""
-    return not one.video and os.path.isfile(one.path) and os.path.getsize(one.path) > _LARGE_FILE_BYTES
+    finally:
+        threads.shutdown(cancel_futures=True)

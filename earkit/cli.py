@@ -1,7 +1,9 @@
 """The `earkit` command's arguments. Nothing heavy is imported until they have been parsed."""
 
 import argparse
+import atexit
 import contextlib
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -90,9 +92,20 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _tune_process() -> None:
+    """What only a program may do, and a library may not."""
+    # The network's steps are too short to share among cores. A photo to each core is twice as fast.
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+    os.environ.setdefault("TF_NUM_INTEROP_THREADS", "-1")
+    # Spares the exit a search for garbage among TensorFlow's objects.
+    atexit.register(gc.freeze)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns 0 if every input was read, 1 if any failed, and 2 for wrong usage."""
     arguments = _parser().parse_args(argv)
+    if argv is None:
+        _tune_process()
     from earkit import commands
 
     try:

@@ -7,7 +7,7 @@ from argparse import Namespace
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from earkit.batch import Input, inputs_of, results_of, with_progress
+from earkit.batch import Input, inputs_of, results_of
 from earkit.errors import EarkitError, ImageError, ServerError
 from earkit.files import find_images, find_people
 from earkit.images import ImageLike
@@ -32,10 +32,10 @@ def embed(arguments: Namespace) -> bool:
 def verify(arguments: Namespace) -> bool:
     model = load(arguments.model, arguments.timeout)
 
-    def line_for(first: str) -> Line:
-        return model.verify(first, arguments.second, arguments.cropped, arguments.threshold).to_dict()
+    def line() -> Line:
+        return model.verify(arguments.first, arguments.second, arguments.cropped, arguments.threshold).to_dict()
 
-    return _print_lines([arguments.first], line_for)
+    return _print_line(Input(arguments.first), line)
 
 
 def enroll(arguments: Namespace) -> bool:
@@ -44,16 +44,17 @@ def enroll(arguments: Namespace) -> bool:
     else:
         names = dict.fromkeys(find_images(arguments.paths), checked_name(arguments.name))
 
-    with Gallery(arguments.gallery, load(arguments.model, arguments.timeout)) as people:
+    model = load(arguments.model, arguments.timeout)
+    with Gallery(arguments.gallery, model) as people:
 
-        def line_for(path: str) -> Line:
+        def line_for(one: Input, result: Result) -> Line:
             try:
-                name = checked_name(names[path])
+                name = checked_name(names[one.path])
             except EarkitError as error:
-                raise ImageError(str(error), path) from None
-            return people.enroll(name, path, arguments.cropped)._asdict()
+                raise ImageError(str(error), one.path) from None
+            return people.add(name, result)._asdict()
 
-        return _print_lines(names, line_for)
+        return _print_lines(inputs_of(names), lambda image: model.embed(image, arguments.cropped), line_for)
 
 
 def identify(arguments: Namespace) -> bool:
@@ -81,29 +82,29 @@ def _print_results(
     result_for: Callable[[ImageLike], Result],
     finish: Callable[[Result], Result] = lambda result: result,
 ) -> bool:
-    """A line for each photo or frame. `result_for` runs in other threads, and `finish` in this one."""
+    """A line for each photo or frame, and its pictures."""
     files = list(find_images(arguments.paths, filter(None, (arguments.draw, arguments.crops)), videos=True))
     with contextlib.closing(Pictures(arguments.draw, arguments.crops, arguments.every)) as pictures:
 
-        def line_for(one: Input, outcome: Callable[[], Result]) -> Line:
-            result = finish(outcome())
+        def line_for(one: Input, found: Result) -> Line:
+            result = finish(found)
             line = result.to_dict()
             pictures.write(one, result, line)
             return line
 
-        outcomes = results_of(inputs_of(files, arguments.every), result_for)
-        printed = {_print_line(one, functools.partial(line_for, one, outcome)) for one, outcome in outcomes}
-    return all(printed)
+        return _print_lines(inputs_of(files, arguments.every), result_for, line_for)
 
 
-def _print_lines(images: Iterable[str | ImageError], line_for: Callable[[str], Line]) -> bool:
-    def checked(image: str | ImageError) -> Line:
-        if isinstance(image, ImageError):
-            raise image
-        return line_for(image)
+def _print_lines(
+    inputs: Iterable[Input], result_for: Callable[[ImageLike], Result], line_for: Callable[[Input, Result], Line]
+) -> bool:
+    """`result_for` runs in other threads, and `line_for` in this one."""
 
-    images = with_progress(images, "file")
-    printed = {_print_line(Input(str(image)), functools.partial(checked, image)) for image in images}
+    def finish(one: Input, outcome: Callable[[], Result]) -> Line:
+        return line_for(one, outcome())
+
+    outcomes = results_of(inputs, result_for)
+    printed = {_print_line(one, functools.partial(finish, one, outcome)) for one, outcome in outcomes}
     return all(printed)
 
 

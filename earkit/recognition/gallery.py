@@ -56,8 +56,11 @@ class Gallery:
         Raises:
             ImageError: if the photo shows no ear or several people, or is enrolled under another name.
         """
+        return self.add(checked_name(name), self._model.embed(image, cropped))
+
+    def add(self, name: str, result: Result) -> Enrolment:
+        """`enroll`, for a result of `embed` by this gallery's model."""
         name = checked_name(name)
-        result = self._model.embed(image, cropped)
         ears = result.ears_of_one_person()
         digest = hashlib.sha256(np.ascontiguousarray(result.pixels).data).digest()
         crops = [encode_image(shrink(result.crop(ear), _STORED_CROP_SIDE)) for ear in ears]
