@@ -78,6 +78,7 @@ def train(task: Task, schedule: Schedule, run_dir: Path, cluster: Cluster, rates
     # A resumed run must not see the same batches again.
     batches = iter(_batches(task, schedule.batch_size, schedule.seed + first_step, cluster.strategy))
     recent: collections.deque[dict[str, tf.Tensor]] = collections.deque(maxlen=_LOG_STEPS)
+    seconds: collections.deque[tuple[float, float]] = collections.deque(maxlen=_LOG_STEPS)
     saved_at = time.monotonic()
     progress = tqdm.tqdm(
         range(first_step + 1, schedule.steps + 1),
@@ -95,15 +96,19 @@ def train(task: Task, schedule: Schedule, run_dir: Path, cluster: Cluster, rates
         checkpoints = tf.train.CheckpointManager(checkpoint, folder / "checkpoints", max_to_keep=2)
         board = tf.summary.create_file_writer(str(folder / "tensorboard"))
         for step in progress:
+            started = time.perf_counter()
             batch = next(batches)
+            waited = time.perf_counter() - started
             with _while_compiling(step == first_step + 1):
                 recent.append(take_step(batch))
             if not tf.math.is_finite(recent[-1]["total"]):
                 raise EarkitError(f"the loss is not finite at step {step}; try a lower --learning_rate")
+            seconds.append((waited, time.perf_counter() - started))
             last = step == schedule.steps
             if step % _LOG_STEPS == 0 or last:
                 means = {name: float(tf.reduce_mean([losses[name] for losses in recent])) for name in recent[0]}
                 _record(board, "loss", means, step)
+                _record(board, "speed", _speed(seconds, schedule.batch_size), step)
                 progress.set_postfix(loss=f"{means['total']:.3f}", refresh=False)
             validating = step % schedule.validate_every == 0 or last
             if validating or cluster.gather(time.monotonic() - saved_at > _CHECKPOINT_SECONDS)[0]:
@@ -199,6 +204,12 @@ def _sgd(schedule: Schedule, rates: Rates) -> tf_keras.optimizers.legacy.Optimiz
     steps = [schedule.learning_rate, schedule.learning_rate / 10]
     learning_rate = tf_keras.optimizers.schedules.PiecewiseConstantDecay([schedule.steps * 3 // 4], steps)
     return tf_keras.optimizers.legacy.SGD(learning_rate, momentum=0.9, gradient_transformers=[decayed])
+
+
+def _speed(seconds: Sequence[tuple[float, float]], batch_size: int) -> dict[str, float]:
+    """From the time that each step waited for its batch, and took in all."""
+    waited, total = map(sum, zip(*seconds, strict=True))
+    return {"examples_per_second": len(seconds) * batch_size / total, "input_wait": waited / total}
 
 
 def _record(
