@@ -52,7 +52,7 @@ class Model:
             )
             for index in range(found["num_ears"])
         ]
-        heads = [_box(head) for head in found["all_head_boxes"] if head.any()]
+        heads = [_box(head) for head in found["all_head_boxes"][found["all_head_boxes"].any(axis=1)]]
         height, width = pixels.shape[:2]
         return Result(image_name(image), width, height, ears, bool(found["truncated"]), pixels, heads, _regions(found))
 

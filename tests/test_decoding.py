@@ -26,9 +26,9 @@ FILES = {
 
 @pytest.mark.parametrize("name", FILES)
 def test_the_graph_reads_what_python_reads(name):
-    pixels, error = decode_photo(FILES[name])
+    photo, error = decode_photo(FILES[name])
     assert error == b""
-    np.testing.assert_allclose(pixels.numpy().astype(int), read_image(FILES[name]), atol=2)
+    np.testing.assert_allclose(photo.crop(photo.box).numpy().astype(int), read_image(FILES[name]), atol=2)
 
 
 @pytest.mark.parametrize(
@@ -60,5 +60,5 @@ def test_no_bytes_fail_the_graph(name, changes, length):
     data = bytearray(FILES[name])
     for position, value in changes:
         data[position % len(data)] = value
-    pixels, error = decode_photo(bytes(data[:length]))
+    (pixels, _), error = decode_photo(bytes(data[:length]))
     assert pixels.shape == (1, 1, 3) if error != b"" else min(pixels.shape) >= 1

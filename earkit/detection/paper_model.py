@@ -11,6 +11,7 @@ from earkit.detection import search
 from earkit.detection.filter import Candidates
 from earkit.detection.proposals import BOX_WEIGHTS
 from earkit.detection.regions import Region
+from earkit.resampling import Photo
 from earkit.training import backbones, vgg
 
 STRIDE = 16
@@ -93,8 +94,8 @@ class PaperDetector(tf_keras.Model):
             tf.nn.softmax(logits)[0, :, 1:]
         )
 
-    def search(self, network: search.Network, pixels: tf.Tensor) -> tuple[Candidates, tf.Tensor]:
-        return search.one_look(network, pixels, self.config.photo_side), tf.constant(False)
+    def search(self, network: search.Network, photo: Photo) -> tuple[Candidates, tf.Tensor]:
+        return search.one_look(network, photo, self.config.photo_side), tf.constant(False)
 
 
 def anchors(rows: int | tf.Tensor, columns: int | tf.Tensor) -> tf.Tensor:

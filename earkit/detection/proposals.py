@@ -58,13 +58,16 @@ def best_proposals(
     box_outputs: Levels, score_outputs: Levels, anchors: Levels, per_region: int, min_score: float
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Boxes `[batch, 3 * per_region, 4]`, best first and padded with zeros, and how many each photo has."""
-    logits, best = tf.math.top_k(by_region(score_outputs, 1)[..., 0], k=tf.minimum(4 * per_region, _count(anchors)))
+    scores = tf.sigmoid(by_region(score_outputs, 1)[..., 0])
+    # Ranking takes time by the number asked for, and in most photos few anchors pass.
+    passing = tf.reduce_max(tf.reduce_sum(tf.cast(scores > min_score, tf.int32), axis=-1))
+    scores, best = tf.math.top_k(scores, k=tf.clip_by_value(passing, 1, 4 * per_region))
     encoded = tf.gather(by_region(box_outputs, 4), best, batch_dims=2)
     best_anchors = tf.gather(by_region(anchors, 4)[0], tf.transpose(best, [1, 0, 2]), batch_dims=1)
     boxes = box_ops.decode_boxes(encoded, tf.transpose(best_anchors, [1, 0, 2, 3]))
     kept = tf.image.combined_non_max_suppression(
         tf.transpose(boxes, [0, 2, 1, 3]),
-        tf.transpose(tf.sigmoid(logits), [0, 2, 1]),
+        tf.transpose(scores, [0, 2, 1]),
         max_output_size_per_class=per_region,
         max_total_size=len(Region) * per_region,
         iou_threshold=0.7,
@@ -72,10 +75,6 @@ def best_proposals(
         clip_boxes=False,
     )
     return kept.nmsed_boxes, kept.valid_detections
-
-
-def _count(anchors: Levels) -> tf.Tensor:
-    return tf.add_n([tf.size(level) for level in anchors.values()]) // (4 * len(Region))
 
 
 class RegionProposer(tf_keras.layers.Layer):

@@ -14,7 +14,7 @@ from earkit.detection import boxes
 from earkit.detection.filter import NMS_IOU, Candidates, is_close_up
 from earkit.detection.regions import Region
 from earkit.limits import MAX_EARS
-from earkit.resampling import resample, size_of, whole_box
+from earkit.resampling import Photo
 
 Network = Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor]]
 
@@ -47,14 +47,13 @@ class _Looks(NamedTuple):
     subjects: tf.Tensor
 
 
-def search(network: Network, pixels: tf.Tensor) -> tuple[Candidates, tf.Tensor]:
+def search(network: Network, photo: Photo) -> tuple[Candidates, tf.Tensor]:
     """The candidates of all regions, and whether there were more closer looks to take than the limit allows.
 
     Args:
         network: a `Detector.candidates`.
-        pixels: uint8 RGB.
     """
-    whole = whole_box(pixels)
+    whole = photo.box
     scale = tf.minimum(tf.sqrt(_FIRST_VIEW_PIXELS / boxes.areas(whole)), 1.0)
 
     def at_whole(zoom: float, wanted: tf.Tensor | bool) -> _Looks:
@@ -72,7 +71,7 @@ def search(network: Network, pixels: tf.Tensor) -> tuple[Candidates, tf.Tensor]:
         looks, confirming = tf.switch_case(number, plans), number == _ROUNDS - 1
 
         def take_look(index: tf.Tensor, known: Candidates) -> tuple[tf.Tensor, Candidates]:
-            seen = _look(network, pixels, looks.windows[index], looks.scales[index], mirrored=confirming)
+            seen = _look(network, photo, looks.windows[index], looks.scales[index], mirrored=confirming)
             subject = looks.subjects[index]
             return index + 1, tf.cond(
                 confirming, lambda: _confirm(known, seen, subject), lambda: _merge(known, seen, subject)
@@ -93,10 +92,10 @@ def search(network: Network, pixels: tf.Tensor) -> tuple[Candidates, tf.Tensor]:
     return tf.while_loop(lambda number, *_: number < _ROUNDS, take_round, (0, nothing, False), shapes)[1:]
 
 
-def one_look(network: Network, pixels: tf.Tensor, longer_side: int) -> Candidates:
+def one_look(network: Network, photo: Photo, longer_side: int) -> Candidates:
     """As in the paper: the whole photo once, at one size, and every box as the network gives it."""
-    whole = whole_box(pixels)
-    found, scores = _see(network, pixels, whole, longer_side / tf.reduce_max(whole), mirrored=tf.constant(False))
+    whole = photo.box
+    found, scores = _see(network, photo, whole, longer_side / tf.reduce_max(whole), mirrored=tf.constant(False))
     regions = tf.repeat(tf.range(len(Region)), tf.shape(scores)[1])
     candidates = Candidates(tf.reshape(found, [-1, 4]), tf.reshape(scores, [-1]), regions)
     return candidates.where(tf.reduce_min(boxes.sizes(candidates.boxes), axis=1) >= 1)
@@ -144,21 +143,21 @@ def _merge(known: Candidates, seen: Candidates, head: tf.Tensor) -> Candidates:
     return _join([known.where(~on_head(known)), seen.where(on_head(seen) | (boxes.areas(head) == 0))])
 
 
-def _look(network: Network, pixels: tf.Tensor, window: tf.Tensor, scale: tf.Tensor, mirrored: tf.Tensor) -> Candidates:
-    found, scores = _see(network, pixels, window, scale, mirrored)
+def _look(network: Network, photo: Photo, window: tf.Tensor, scale: tf.Tensor, mirrored: tf.Tensor) -> Candidates:
+    found, scores = _see(network, photo, window, scale, mirrored)
     return _join([_vote(found[region], scores[region], region) for region in Region])
 
 
 def _see(
-    network: Network, pixels: tf.Tensor, window: tf.Tensor, scale: tf.Tensor, mirrored: tf.Tensor
+    network: Network, photo: Photo, window: tf.Tensor, scale: tf.Tensor, mirrored: tf.Tensor
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """The network's boxes and scores for one window, seen at about this scale, in the photo's coordinates."""
     # Stretching a little to the network's stride costs less than padding to it.
     steps = tf.round(boxes.sizes(window) * scale / _SIDE_MULTIPLE)
     view_size = tf.clip_by_value(steps * _SIDE_MULTIPLE, 2 * _SIDE_MULTIPLE, _MAX_VIEW_SIDE)
     start = tf.floor(window[:2])
-    end = tf.minimum(tf.math.ceil(window[2:]), tf.cast(size_of(pixels), tf.float32))
-    view = resample(pixels, tf.cast(tf.concat([start, end], axis=0), tf.int32), tf.cast(view_size, tf.int32))
+    end = tf.minimum(tf.math.ceil(window[2:]), photo.box[2:])
+    view = photo.view(tf.concat([start, end], axis=0), tf.cast(view_size, tf.int32))
     found, scores = network(tf.cond(mirrored, lambda: tf.reverse(view, [1]), lambda: view))
     x0, y0, x1, y1 = tf.unstack(found, axis=-1)
     found = tf.where(mirrored, tf.stack([view_size[0] - x1, y0, view_size[0] - x0, y1], axis=-1), found)

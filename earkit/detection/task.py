@@ -10,6 +10,7 @@ from earkit.detection import inputs, losses, metrics
 from earkit.detection.model import Detector, load_detector
 from earkit.images import read_image
 from earkit.limits import FILTER_SIGNATURES, Thresholds
+from earkit.resampling import Photo
 from earkit.serving.graph import photo_detector
 from earkit.training.cluster import Share
 from earkit.training.datasets import Dataset
@@ -45,7 +46,7 @@ def validate(folder: Path, datasets: Sequence[Dataset], mode: str) -> dict[str, 
     detect = photo_detector(detector, detector.candidates, Thresholds())
 
     def outcome(example: dict[str, Any]) -> metrics.Outcome:
-        found = detect(read_image(example["image"]), list(FILTER_SIGNATURES).index(mode))
+        found = detect(Photo(read_image(example["image"])), list(FILTER_SIGNATURES).index(mode))
         boxes, scores = (found[name].numpy()[: int(found["num_ears"])] for name in ("ear_boxes", "ear_scores"))
         return metrics.Outcome(example["ears"], boxes, scores)
 

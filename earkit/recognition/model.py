@@ -51,9 +51,9 @@ class Embedder(tf_keras.Model):
         self.config = config
         self.size = (config.width, config.height)
 
-    def cut(self, pixels: tf.Tensor, box: tf.Tensor | None = None) -> tf.Tensor:
+    def cut(self, pixels: tf.Tensor) -> tf.Tensor:
         """One ear as `embed` takes it."""
-        return cut_ear(pixels, self.size, box)
+        return cut_ear(pixels, self.size)
 
     def embed(self, ears: tf.Tensor) -> tf.Tensor:
         """Embeddings of length 1."""
@@ -118,12 +118,12 @@ class PaddedEmbedder(Embedder):
     def call(self, ears: tf.Tensor, training: bool = False) -> tf.Tensor:
         return tf.cast(self.top(self.backbone(ears, training=training)["5"], training=training), tf.float32)
 
-    def square(self, pixels: tf.Tensor, box: tf.Tensor | None = None) -> tf.Tensor:
+    def square(self, pixels: tf.Tensor) -> tf.Tensor:
         """What the network's input is cropped from: 256 pixels a side for 224."""
-        return backbones.normalise(cut_square(pixels, round(self.config.width * 8 / 7), box))
+        return backbones.normalise(cut_square(pixels, round(self.config.width * 8 / 7)))
 
-    def cut(self, pixels: tf.Tensor, box: tf.Tensor | None = None) -> tf.Tensor:
-        return tf.image.resize_with_crop_or_pad(self.square(pixels, box), *self.size)
+    def cut(self, pixels: tf.Tensor) -> tf.Tensor:
+        return tf.image.resize_with_crop_or_pad(self.square(pixels), *self.size)
 
 
 class MirroredEmbedder(Embedder):

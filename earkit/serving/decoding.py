@@ -1,4 +1,4 @@
-"""Bytes to upright pixels inside the graph. A bad image gives an error text and never fails its batch."""
+"""Bytes to pixels inside the graph. A bad image gives an error text and never fails its batch."""
 
 import functools
 from collections.abc import Callable
@@ -6,12 +6,13 @@ from collections.abc import Callable
 import tensorflow as tf
 
 from earkit.limits import MAX_MEGAPIXELS
+from earkit.resampling import Photo
 from earkit.serving.headers import read_header, without_later_frames
 
 
 @tf.function(input_signature=[tf.TensorSpec([], tf.string)], autograph=False)
-def decode_photo(data: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """Returns uint8 RGB pixels and an empty error, or one black pixel and the cause."""
+def decode_photo(data: tf.Tensor) -> tuple[Photo, tf.Tensor]:
+    """Returns the photo and an empty error, or one black pixel and the cause."""
     header = read_header(data)
     megapixels = tf.reduce_prod(tf.cast(header.size, tf.float64)) / 1e6
     count = tf.strings.regex_replace(tf.strings.as_string(megapixels, precision=0), r"(\d)(\d{3})$", r"\1,\2")
@@ -21,11 +22,12 @@ def decode_photo(data: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     error = tf.where(header.known, error, "not an image in JPEG, PNG, GIF, BMP or WebP format")
     error = tf.where(data == b"", "the file is empty", error)
     pixels = tf.cond(error == "", lambda: _decode(data), lambda: tf.zeros([0, 0, 3], tf.uint8))
-    return tf.cond(
+    pixels, error = tf.cond(
         tf.size(pixels) > 0,
-        lambda: (_upright(pixels, header.orientation), error),
+        lambda: (pixels, error),
         lambda: (tf.zeros([1, 1, 3], tf.uint8), tf.where(error == "", damaged, error)),
     )
+    return Photo(pixels, header.orientation), error
 
 
 def _decode(data: tf.Tensor) -> tf.Tensor:
@@ -54,9 +56,3 @@ def _attempt(decoder: Callable[..., tf.Tensor], data: tf.Tensor) -> tf.Tensor:
     # Iterating or reducing would first optimise the dataset, which takes milliseconds.
     pixels = decoded.concatenate(nothing).take(1).get_single_element()
     return tf.ensure_shape(pixels, [None, None, None])
-
-
-def _upright(pixels: tf.Tensor, orientation: tf.Tensor) -> tf.Tensor:
-    pixels = tf.cond(orientation >= 5, lambda: tf.transpose(pixels, [1, 0, 2]), lambda: pixels)
-    flips = [lambda: pixels, lambda: tf.reverse(pixels, [1]), lambda: tf.reverse(pixels, [0, 1])]
-    return tf.switch_case((orientation - 1) % 4, [*flips, lambda: tf.reverse(pixels, [0])])

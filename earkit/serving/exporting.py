@@ -2,19 +2,16 @@
 
 import dataclasses
 import json
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import tensorflow as tf
-from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
-from earkit import quiet
 from earkit.detection.model import load_detector
 from earkit.errors import EarkitError
 from earkit.limits import Thresholds
 from earkit.recognition.model import load_embedder
 from earkit.serving import graph, layout
+from earkit.serving.freezing import frozen
 from earkit.serving.warm_up import write_warm_up
 from earkit.training import weights
 
@@ -40,10 +37,8 @@ def export(
         "thresholds": dataclasses.asdict(thresholds),
         "calibration": calibration,
     }
-    network = detector.candidates if detector in large else _frozen(detector.candidates, tf.TensorSpec([None, None, 3]))
-    embed = (
-        embedder.embed if embedder in large else _frozen(embedder.embed, tf.TensorSpec([1, *embedder.size[::-1], 3]))
-    )
+    network = detector.candidates if detector in large else frozen(detector.candidates, tf.TensorSpec([None, None, 3]))
+    embed = embedder.embed if embedder in large else frozen(embedder.embed, tf.TensorSpec([1, *embedder.size[::-1], 3]))
     detect = graph.photo_detector(detector, network, thresholds)
     root = tf.Module()
     if large:
@@ -57,11 +52,3 @@ def export(
         write_warm_up(folder / layout.WARM_UP_FILE, signatures)
 
     return layout.add_version(base, write)
-
-
-def _frozen(function: Callable[..., Any], spec: tf.TensorSpec) -> Callable[..., Any]:
-    """With constants for variables, so that TensorFlow can fold batch norm and keep kernels in its own layout."""
-    with quiet.native_messages_dropped():
-        traced = tf.function(function).get_concrete_function(spec)
-        frozen = convert_variables_to_constants_v2(traced)
-    return lambda inputs: tf.nest.pack_sequence_as(traced.structured_outputs, frozen(inputs))

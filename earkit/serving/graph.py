@@ -10,14 +10,14 @@ from earkit.detection.paper_model import PaperDetector
 from earkit.detection.regions import Region
 from earkit.detection.search import Network
 from earkit.limits import FILTER_SIGNATURES, MAX_EARS, Thresholds
-from earkit.resampling import size_of, whole_box
+from earkit.resampling import Photo
 from earkit.serving.decoding import decode_photo
 
 Outputs = dict[str, tf.Tensor]
-PhotoFunction = Callable[[tf.Tensor, tf.Tensor], Outputs]
+PhotoFunction = Callable[[Photo, tf.Tensor], Outputs]
 
 _SURE_HEAD_SCORE = 0.9
-_PHOTO = tf.TensorSpec([None, None, 3], tf.uint8)
+_PHOTO = Photo(tf.TensorSpec([None, None, 3], tf.uint8), tf.TensorSpec([], tf.int32))
 _PIXELS = tf.TensorSpec([None, None, None, 3], tf.uint8, "pixels")
 _IMAGE_BYTES = tf.TensorSpec([None], tf.string, "image_bytes")
 _FILTER_MODE = tf.TensorSpec([None], tf.int32, "filter_mode")
@@ -25,7 +25,7 @@ _FOR_THE_LIBRARY = ("all_head_boxes", "region_boxes", "region_scores")
 
 
 def photo_detector(detector: Detector | PaperDetector, network: Network, thresholds: Thresholds) -> PhotoFunction:
-    """A function from one photo's pixels and the index of a filter mode to its ears and heads.
+    """A function from one photo and the index of a filter mode to its ears and heads.
 
     Args:
         network: the detector's `candidates`, frozen or not.
@@ -35,10 +35,9 @@ def photo_detector(detector: Detector | PaperDetector, network: Network, thresho
     cuts = {"context": thresholds.context, "paper": 0.0, "threshold": thresholds.ear}
 
     @tf.function(input_signature=[_PHOTO, tf.TensorSpec([], tf.int32)], autograph=False)
-    def detect(pixels: tf.Tensor, mode_index: tf.Tensor) -> Outputs:
-        candidates, unfinished = detector.search(network, pixels)
-        size = tf.cast(size_of(pixels), tf.float32)
-        filters = [lambda mode=mode: filter_ears(candidates, size, mode, cuts[mode]) for mode in modes]
+    def detect(photo: Photo, mode_index: tf.Tensor) -> Outputs:
+        candidates, unfinished = detector.search(network, photo)
+        filters = [lambda mode=mode: filter_ears(candidates, photo.box[2:], mode, cuts[mode]) for mode in modes]
         ears = tf.switch_case(mode_index, filters)
         regions = [candidates.best(region, MAX_EARS) for region in Region]
         heads = regions[Region.HEAD]
@@ -58,14 +57,12 @@ def photo_detector(detector: Detector | PaperDetector, network: Network, thresho
     return detect
 
 
-def ear_embedder(
-    network: Callable[[tf.Tensor], tf.Tensor], cut: Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
-) -> PhotoFunction:
-    """A function from one photo's pixels and an ear's box to its `embedding`. Takes an `Embedder`'s methods."""
+def ear_embedder(network: Callable[[tf.Tensor], tf.Tensor], cut: Callable[[tf.Tensor], tf.Tensor]) -> PhotoFunction:
+    """A function from one photo and an ear's box to its `embedding`. Takes an `Embedder`'s methods."""
 
     @tf.function(input_signature=[_PHOTO, tf.TensorSpec([4])], autograph=False)
-    def embed(pixels: tf.Tensor, box: tf.Tensor) -> Outputs:
-        return {"embedding": network(cut(pixels, box)[None])[0]}
+    def embed(photo: Photo, box: tf.Tensor) -> Outputs:
+        return {"embedding": network(cut(photo.crop(box))[None])[0]}
 
     return embed
 
@@ -73,20 +70,20 @@ def ear_embedder(
 def signatures(detect: PhotoFunction, embed: PhotoFunction, description: str) -> dict[str, Callable[..., Outputs]]:
     """The documented signatures, and those that the library calls on a server and in its own process."""
 
-    def detect_as(mode: str) -> Callable[[tf.Tensor], Outputs]:
-        def served(pixels: tf.Tensor) -> Outputs:
-            found = detect(pixels, list(FILTER_SIGNATURES).index(mode))
+    def detect_as(mode: str) -> Callable[[Photo], Outputs]:
+        def served(photo: Photo) -> Outputs:
+            found = detect(photo, list(FILTER_SIGNATURES).index(mode))
             return {name: output for name, output in found.items() if name not in _FOR_THE_LIBRARY}
 
         return served
 
-    def recognize(pixels: tf.Tensor) -> Outputs:
-        found = detect_as("context")(pixels)
-        embeddings = _for_each(lambda box: embed(pixels, box), found["ear_boxes"][: found["num_ears"]])
+    def recognize(photo: Photo) -> Outputs:
+        found = detect_as("context")(photo)
+        embeddings = _for_each(lambda box: embed(photo, box), found["ear_boxes"][: found["num_ears"]])
         return {**found, "embeddings": _padded(embeddings["embedding"])}
 
-    def embed_whole(pixels: tf.Tensor) -> Outputs:
-        return embed(pixels, whole_box(pixels))
+    def embed_whole(photo: Photo) -> Outputs:
+        return embed(photo, photo.box)
 
     def describe(anything: tf.Tensor) -> Outputs:
         # A server shows no files, and takes no request without a batch.
@@ -98,8 +95,8 @@ def signatures(detect: PhotoFunction, embed: PhotoFunction, description: str) ->
         "embed": _on_bytes(embed_whole),
         "describe": tf.function(describe, [tf.TensorSpec([None], tf.string, "anything")]),
         "detect_in_full": _on_bytes(detect, _FILTER_MODE),
-        "detect_pixels": tf.function(lambda *batches: _for_each(detect, *batches), [_PIXELS, _FILTER_MODE]),
-        "embed_pixels": tf.function(lambda pixels: _for_each(embed_whole, pixels), [_PIXELS]),
+        "detect_pixels": _on_pixels(detect, _FILTER_MODE),
+        "embed_pixels": _on_pixels(embed_whole),
     }
 
 
@@ -107,12 +104,19 @@ def _on_bytes(function: Callable[..., Outputs], *more_inputs: tf.TensorSpec) -> 
     """A signature that decodes each photo for `function`. Where there is an `error`, all other outputs are zeros."""
 
     def one(data: tf.Tensor, *more: tf.Tensor) -> Outputs:
-        pixels, error = decode_photo(data)
-        found = function(pixels, *more)
+        photo, error = decode_photo(data)
+        found = function(photo, *more)
         outputs = {name: tf.where(error == "", value, tf.zeros_like(value)) for name, value in found.items()}
         return {**outputs, "error": error}
 
     return tf.function(lambda *batches: _for_each(one, *batches), [_IMAGE_BYTES, *more_inputs])
+
+
+def _on_pixels(function: Callable[..., Outputs], *more_inputs: tf.TensorSpec) -> Callable[..., Outputs]:
+    def one(pixels: tf.Tensor, *more: tf.Tensor) -> Outputs:
+        return function(Photo(pixels), *more)
+
+    return tf.function(lambda *batches: _for_each(one, *batches), [_PIXELS, *more_inputs])
 
 
 def _for_each(function: Callable[..., Outputs], *batches: tf.Tensor) -> Outputs:

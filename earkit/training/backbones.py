@@ -87,7 +87,13 @@ def convolution(channels: int, side: int, stride: int) -> list[tf_keras.layers.L
 
 def normalise(pixels: tf.Tensor) -> tf.Tensor:
     """RGB from 0 to 255, as the ImageNet weights expect it."""
-    return (tf.cast(pixels, tf.float32) - _IMAGENET_MEAN) * tf.math.reciprocal(_IMAGENET_DEVIATION)
+    # Whole rows, because broadcasting along an axis of three is several times slower.
+    shape = tf.shape(pixels)
+    rows = tf.reshape(tf.cast(pixels, tf.float32), [-1, shape[-2] * 3])
+    mean, scale = (
+        tf.tile(values, shape[-2:-1]) for values in (_IMAGENET_MEAN, tf.math.reciprocal(_IMAGENET_DEVIATION))
+    )
+    return tf.ensure_shape(tf.reshape((rows - mean) * scale, shape), pixels.shape)
 
 
 def import_pretrained_weights(
