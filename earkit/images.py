@@ -127,7 +127,7 @@ def _upright_pixels(photo: Image.Image) -> np.ndarray:
     """Strips fit the CPU's cache. Pillow would copy the whole photo once to turn it, and twice to hand it over."""
     orientation = photo.getexif().get(ExifTags.Base.Orientation, 1)
     transposed = orientation in (5, 6, 7, 8)
-    pixels = np.empty((*(photo.size if transposed else photo.size[::-1]), 3), np.uint8)
+    pixels = _aligned_pixels(*(photo.size if transposed else photo.size[::-1]))
     rows = max(_STRIP_PIXELS // photo.width, 1)
     for top in range(0, photo.height, rows):
         strip = _rgb(photo.crop((0, top, photo.width, min(top + rows, photo.height))))
@@ -138,6 +138,13 @@ def _upright_pixels(photo: Image.Image) -> np.ndarray:
     if orientation in _FLIPS:
         cv2.flip(pixels, _FLIPS[orientation], pixels)
     return pixels
+
+
+def _aligned_pixels(height: int, width: int) -> np.ndarray:
+    """TensorFlow copies an array unless it starts at a multiple of 64 bytes."""
+    memory = np.empty(height * width * 3 + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start - 64].reshape(height, width, 3)
 
 
 def _rgb(photo: Image.Image) -> np.ndarray:

@@ -20,6 +20,7 @@ class Templates:
         """The most similar people with their similarities, best first."""
         if not self.names:
             return []
-        similarities = self.vectors @ embedding
+        # Not `@`, whose threads keep spinning afterwards and take the cores from the next photo.
+        similarities = np.einsum("pd,d->p", self.vectors, embedding)
         best = np.argpartition(similarities, -min(count, len(self.names)))[-count:]
         return [(self.names[i], float(similarities[i])) for i in best[np.argsort(-similarities[best])]]

@@ -72,6 +72,8 @@ def _session(graph_def: Any) -> Any:
     import tensorflow as tf
 
     config = tf.compat.v1.ConfigProto()
+    # They are for debugging, and hold another copy of the weights.
+    config.experimental.disable_output_partition_graphs = True
     passes = config.graph_options.rewrite_options
     passes.optimizers.extend(_GRAPH_PASSES)
     passes.meta_optimizer_iterations = passes.ONE
