@@ -1,25 +1,47 @@
-"""Time and memory of building `ustb_helloear` from 5,000 and from 50,000 crops: python benchmarks/building.py"""
+"""Building TFDS datasets, each in a new process."""
 
 import os
-import tempfile
+import zipfile
 from pathlib import Path
 
 import numpy as np
-from speed import seconds_and_megabytes
+from measuring import measure, print_header, print_row
 
-from earkit.images import encode_image
+from earkit.images import encode_image, is_image_file
 
-BUILD = """import sys, tfds_builders
-tfds_builders.UstbHelloear(source=sys.argv[1], config="a", cropped=True, data_dir=sys.argv[2]).download_and_prepare()"""
+# Prints a line after the imports and one after the build.
+BUILD = """import sys
+from earkit.training.datasets import open_dataset
+print(flush=True)
+open_dataset(sys.argv[1], "validation", data_dir=sys.argv[2])
+print(flush=True)"""
 
 
-def lay_out(folder: Path, count: int, listed: bool) -> None:
+def time_building(data: Path, scratch: Path) -> None:
+    with zipfile.ZipFile(data / "ami.zip") as archive:
+        ami_photos = sum(map(is_image_file, archive.namelist()))
+    sources = {
+        "`awe_w`, from its masks": (f"awe_w,source={data / 'awe_w.zip'}", 1000),
+        "`ami`, cut by the detector": (f"ami,source={data / 'ami.zip'}", ami_photos),
+    }
+    for kind in ("folders", "a CSV list"):
+        for count in (5_000, 50_000):
+            folder = scratch / str(len(sources))
+            _lay_out_crops(folder, count, listed=kind != "folders")
+            sources[f"{count:,} crops from {kind}"] = (f"ustb_helloear/a,source={folder},cropped=yes", count)
+    print_header("dataset", "images a second, after the imports", "peak memory")
+    for name, (spec, count) in sources.items():
+        cost = measure("-c", BUILD, spec, scratch / "tfds")
+        print_row(name, f"{count * 1000 / cost.further:,.0f}", f"{cost.megabytes:,.0f} MB")
+
+
+def _lay_out_crops(folder: Path, count: int, listed: bool) -> None:
     """Links to one crop of about 8 KB, 150 to an ear."""
-    (folder / "source").mkdir()
+    folder.mkdir()
     rows = ["image,subject,side,frame"]
     for index in range(count):
         subject, side, frame = index // 300, ("left", "right")[index // 150 % 2], index % 150
-        file = folder / f"source/{subject}/{side}/{frame}.jpg"
+        file = folder / f"{subject}/{side}/{frame}.jpg"
         if frame == 0:
             file.parent.mkdir(parents=True)
             file.write_bytes(encode_image(np.random.default_rng(index).integers(0, 256, (80, 48, 3), np.uint8)))
@@ -27,12 +49,4 @@ def lay_out(folder: Path, count: int, listed: bool) -> None:
             os.link(file.with_stem("0"), file)
         rows.append(f"{subject}/{side}/{frame}.jpg,{subject},{side},{frame}")
     if listed:
-        (folder / "source/list.csv").write_text("\n".join(rows))
-
-
-for listed in (False, True):
-    for count in (5_000, 50_000):
-        with tempfile.TemporaryDirectory() as scratch:
-            lay_out(Path(scratch), count, listed)
-            seconds, megabytes = seconds_and_megabytes("-c", BUILD, f"{scratch}/source", f"{scratch}/tfds")
-        print(f"{count:,} crops from {'a CSV list' if listed else 'folders'}: {seconds:.1f} s, {megabytes:.0f} MB")
+        (folder / "list.csv").write_text("\n".join(rows))
