@@ -10,7 +10,7 @@ test: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=2 --dist=worksteal
 
 test-install:
 	PYTHON=$(PYTHON) bash tests/fresh_installs.sh

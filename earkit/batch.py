@@ -78,5 +78,7 @@ def results_of(
             pending.append((one, threads.submit(work, one).result))
             sizes.append(size)
         yield from pending
-    finally:
+    except BaseException:
         threads.shutdown(cancel_futures=True)
+        raise
+    threads.shutdown()
