@@ -97,6 +97,7 @@ def padded_truth(boxes: tf.Tensor, regions: tf.Tensor) -> dict[str, tf.Tensor]:
     }
 
 
+@tf.autograph.experimental.do_not_convert
 def _with_targets(pixels: tf.Tensor, boxes: tf.Tensor, regions: tf.Tensor, ignored: tf.Tensor) -> dict[str, Any]:
     # With only two anchors a level, the usual 0.7 and 0.3 would leave most boxes a single match.
     labeler = anchor.RpnAnchorLabeler(0.5, 0.35, ANCHORS_SAMPLED)

@@ -63,7 +63,7 @@ class Detector(maskrcnn_model.MaskRCNNModel):
         )
         self.config = config
         # Makes the variables.
-        tf.function(self.candidates).get_concrete_function(tf.TensorSpec([64, 64, 3]))
+        tf.function(self.candidates, autograph=False).get_concrete_function(tf.TensorSpec([64, 64, 3]))
 
     def _run_frcnn_head(self, **arguments: Any) -> tuple[Any, ...]:
         # Model Garden does not return the sampled boxes, and the loss needs to know where they lie.

@@ -53,7 +53,7 @@ class PaperDetector(tf_keras.Model):
         self.classifier = layers.Dense(len(Region) + 1, kernel_initializer=small(stddev=0.01), dtype="float32")
         self.regressor = layers.Dense(4 * (len(Region) + 1), kernel_initializer=small(stddev=0.001), dtype="float32")
         # Makes the variables.
-        tf.function(self.candidates).get_concrete_function(tf.TensorSpec([64, 64, 3]))
+        tf.function(self.candidates, autograph=False).get_concrete_function(tf.TensorSpec([64, 64, 3]))
 
     def propose(self, features: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Each anchor's logit `[batch, rows, columns, 9]` and offsets `[batch, rows, columns, 36]`."""

@@ -106,6 +106,7 @@ def train_alternately(
         shutil.copy(run_dir / "step4" / task.WEIGHT_FILE, run_dir)
 
 
+@tf.autograph.experimental.do_not_convert
 def _with_targets(pixels: tf.Tensor, boxes: tf.Tensor, regions: tf.Tensor, _: tf.Tensor) -> dict[str, Any]:
     cells = pixels.shape[0] // paper_model.STRIDE
     with tf.init_scope():

@@ -61,7 +61,7 @@ def add_thresholds(folder: Path, validation: Sequence[Dataset], inherited: Calib
 
 def _embeddings(embedder: Embedder, datasets: Sequence[Dataset]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Each dataset's embeddings and subjects."""
-    embed = tf.function(embedder.embed, reduce_retracing=True)
+    embed = tf.function(embedder.embed, reduce_retracing=True, autograph=False)
 
     def cut(example: dict[str, tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
         return embedder.cut(decode_crop(example["image"])), example["subject"]

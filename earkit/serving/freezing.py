@@ -17,7 +17,7 @@ Node = tf.compat.v1.NodeDef
 def frozen(function: Callable[..., Any], spec: tf.TensorSpec) -> Callable[..., Any]:
     """TensorFlow keeps constant kernels in its own layout, and runs a convolution, bias and activation as one op."""
     with quiet.native_messages_dropped():
-        traced = tf.function(function).get_concrete_function(spec)
+        traced = tf.function(function, autograph=False).get_concrete_function(spec)
         constant = convert_variables_to_constants_v2(traced)
     inputs, outputs = ([tensor.name for tensor in tensors] for tensors in (constant.inputs, constant.outputs))
     graph = constant.graph.as_graph_def()

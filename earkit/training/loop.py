@@ -168,7 +168,7 @@ def _step_function(
         optimizer.minimize(share, variables, tape=tape)
         return {**losses, "total": total}
 
-    @tf.function
+    @tf.function(autograph=False)
     def take_step(batch: Any) -> dict[str, tf.Tensor]:
         return {name: strategy.reduce("mean", loss, None) for name, loss in strategy.run(on_device, [batch]).items()}
 

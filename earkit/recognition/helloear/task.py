@@ -51,7 +51,7 @@ class FoldTask:
     def recognised(self, test: Dataset) -> int:
         """How many of the frames are given their own subject."""
 
-        @tf.function(reduce_retracing=True)
+        @tf.function(reduce_retracing=True, autograph=False)
         def hits(ears: tf.Tensor, subjects: tf.Tensor) -> tf.Tensor:
             best = tf.argmax(self._embedder(ears) @ self.model.centres, axis=1, output_type=tf.int32)
             return best == self._classes.lookup(subjects)
