@@ -1,6 +1,7 @@
 """Detection in close-ups, and in scenes composed of labelled photos: python benchmarks/reach.py DATA"""
 
 import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -66,8 +67,10 @@ def main(data: Path) -> None:
     specs = ("awe_w,source=awe_w.zip", "ear_boxes,source=no_people.zip,labels=none")
     photos, scenes = (list(open_dataset(spec, "test", str(data)).with_progress()) for spec in specs)
     for compose in (whole_scenes, tiny_ears, mosaics):
-        outcomes = [Outcome.of(truth, earkit.detect(jpeg)) for jpeg, truth in compose(photos, scenes)]
-        print(f"{compose.__name__}:", summarise(outcomes))
+        composed, start = list(compose(photos, scenes)), time.perf_counter()
+        outcomes = [Outcome.of(truth, earkit.detect(jpeg)) for jpeg, truth in composed]
+        milliseconds = (time.perf_counter() - start) * 1000 / len(composed)
+        print(f"{compose.__name__}, {milliseconds:.0f} ms each:", summarise(outcomes))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from earkit.results import Ear, Result, Verification
     from earkit.video import Video
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "SAMPLES",
     "Ear",

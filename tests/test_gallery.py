@@ -156,3 +156,10 @@ def test_other_files_are_refused_and_left_alone(path, capsys):
     rows(path, "PRAGMA user_version = 99")
     with pytest.raises(earkit.EarkitError, match="newer earkit"):
         earkit.Gallery(path)
+
+
+def test_a_result_without_embeddings_is_not_stored(path):
+    with earkit.Gallery(path) as gallery:
+        with pytest.raises(earkit.EarkitError, match="without embeddings"):
+            gallery.add("Grace", earkit.detect(HOPPER))
+        assert gallery.list() == {}

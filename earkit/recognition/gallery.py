@@ -62,6 +62,8 @@ class Gallery:
         """`enroll`, for a result of `embed` by this gallery's model."""
         name = checked_name(name)
         ears = result.ears_of_one_person()
+        if ears[0].embedding is None:
+            raise EarkitError("expected a result of embed, got one without embeddings")
         digest = hashlib.sha256(np.ascontiguousarray(result.pixels).data).digest()
         crops = [encode_image(shrink(result.crop(ear), _STORED_CROP_SIDE)) for ear in ears]
         with self._file.transaction(write=True) as database:

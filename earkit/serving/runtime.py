@@ -85,6 +85,7 @@ def _session(graph_def: Any) -> Any:
         session = tf.compat.v1.Session(graph=graph, config=config)
         # The first run announces itself, whatever the log level.
         session.run(tf.no_op(name="first_run"))
+    with graph.as_default():
         tf.graph_util.import_graph_def(graph_def, name="")
     return session
 
