@@ -6,7 +6,6 @@ import os
 import re
 import warnings
 from pathlib import Path
-from typing import IO
 
 import cv2
 import numpy as np
@@ -56,7 +55,7 @@ def read_image(image: ImageLike) -> np.ndarray:
         if isinstance(image, np.ndarray):
             return _checked_array(image)
         if isinstance(image, bytes):
-            return _decode(io.BytesIO(image))
+            return _decode(io.BufferedReader(io.BytesIO(image)))
         if not isinstance(image, str | os.PathLike):
             raise ImageError(f"expected a path, bytes or an RGB array, got {type(image).__name__}")
         with open(image, "rb") as file:
@@ -103,8 +102,8 @@ def _check_pixel_count(count: int) -> None:
         raise ImageError(f"{count / 1e6:,.0f} megapixels is past the limit of {MAX_MEGAPIXELS}")
 
 
-def _decode(file: IO[bytes]) -> np.ndarray:
-    if not file.read(1):
+def _decode(file: io.BufferedReader) -> np.ndarray:
+    if not file.peek(1):
         raise ImageError("the file is empty")
     try:
         photo: Image.Image = Image.open(file, formats=_FORMATS)

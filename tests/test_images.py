@@ -1,4 +1,5 @@
 import io
+import os
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ from helpers import HOPPER, encode, noise
 from PIL import Image
 
 from earkit import ImageError
-from earkit.images import read_image
+from earkit.images import count_pixels, read_image
 
 PIXELS = noise(12, 8)
 
@@ -27,6 +28,15 @@ def test_a_photo_of_several_strips_comes_out_whole(size, orientation):
 def test_sixteen_bit_grey_keeps_its_shades():
     grey = PIXELS[..., 0]
     assert np.array_equal(read_image(encode(grey.astype(np.uint16) * 257))[..., 1], grey)
+
+
+def test_a_photo_comes_through_a_pipe():
+    reading, writing = os.pipe()
+    with open(writing, "wb") as pipe:
+        pipe.write(encode(PIXELS, "TIFF", compression="tiff_lzw"))
+    with open(reading):
+        assert count_pixels(f"/dev/fd/{reading}") == 0
+        assert np.array_equal(read_image(f"/dev/fd/{reading}"), PIXELS)
 
 
 def huge_png(side):
