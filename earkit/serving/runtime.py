@@ -15,8 +15,8 @@ from earkit.serving.layout import FROZEN_FORMAT, read_description
 from earkit.serving.pruning import pruned
 
 # The passes that make this graph faster; the others double the wait for the first photo. The last one mends what
-# `remap` makes of the batch norms in exports up to 0.2.
-_GRAPH_PASSES = ("function", "common_subgraph_elimination", "constfold", "dependency", "remap", "constfold")
+# `remap` makes of the batch norms in exports up to 0.2. The first spares a shared session the other signatures.
+_GRAPH_PASSES = ("pruning", "function", "common_subgraph_elimination", "constfold", "dependency", "remap", "constfold")
 # Threads that came at once would each compile a copy.
 _COMPILING = threading.Lock()
 
