@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from measuring import measure, print_header, print_row
 
-from earkit.images import encode_image, is_image_file
+from earkit.core.images import encode_image, is_image_file
 
 # Prints a line after the imports and one after the build.
 BUILD = """import sys
-from earkit.training.datasets import open_dataset
+from earkit.data.datasets import open_dataset
 print(flush=True)
 open_dataset(sys.argv[1], "validation", data_dir=sys.argv[2])
 print(flush=True)"""

@@ -59,7 +59,7 @@ def session(signature: str) -> Work:
     """As TF Serving loads and runs the export, with none of the library's settings."""
     import tensorflow as tf
 
-    from earkit.limits import SHIPPED_EXPORT
+    from earkit.core.limits import SHIPPED_EXPORT
 
     runtime = tf.compat.v1.Session(graph=tf.Graph())
     with runtime.graph.as_default():

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from earkit.images import encode_image, read_image
-from earkit.recognition.alignment import glimpse
-from earkit.recognition.model import load_embedder
-from earkit.training.datasets import open_dataset
-from earkit.training.photometric import occlude
-from earkit.training.weights import weights_file
+from earkit.core.images import encode_image, read_image
+from earkit.data.datasets import open_dataset
+from earkit.data.photometric import occlude
+from earkit.networks.alignment import glimpse
+from earkit.networks.embedder import load_embedder
+from earkit.networks.weights import weights_file
 
 PEOPLE = 20
 

@@ -8,9 +8,9 @@ import samples
 from measuring import print_header, print_row
 
 import earkit
-from earkit.images import read_image
-from earkit.limits import SHIPPED_EXPORT
-from earkit.serving.runtime import Runtime
+from earkit.core.images import read_image
+from earkit.core.limits import SHIPPED_EXPORT
+from earkit.runtime.session import Runtime
 
 ENROLLED = 100_000
 

@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 
 import earkit
-from earkit.detection.metrics import Outcome, summarise
-from earkit.images import encode_image, read_image
-from earkit.training.datasets import open_dataset
+from earkit.core.images import encode_image, read_image
+from earkit.data.datasets import open_dataset
+from earkit.evaluation.metrics import Outcome, summarise
 from tfds_builders.readers.source import Source
 
 CLOSE_UPS = {"ami.zip": "subset-2", "iitd.zip": "", "phone.zip": ""}

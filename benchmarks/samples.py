@@ -9,7 +9,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 import earkit
-from earkit.video import VideoWriter
+from earkit.core.video import VideoWriter
 from tfds_builders.readers.source import Source
 
 PORTRAIT = earkit.SAMPLES / "grace_hopper.jpg"

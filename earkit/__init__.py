@@ -3,14 +3,14 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from earkit.errors import EarkitError, ImageError, ServerError
-from earkit.limits import SAMPLES
+from earkit.core.errors import EarkitError, ImageError, ServerError
+from earkit.core.limits import SAMPLES
 
 if TYPE_CHECKING:
-    from earkit.model import Model, detect, embed, load, verify
-    from earkit.recognition.gallery import Gallery
-    from earkit.results import Ear, Result, Verification
-    from earkit.video import Video
+    from earkit.core.results import Ear, Result, Verification
+    from earkit.core.video import Video
+    from earkit.gallery.gallery import Gallery
+    from earkit.runtime.model import Model, detect, embed, load, verify
 
 __version__ = "0.3.0"
 __all__ = [
@@ -32,10 +32,10 @@ __all__ = [
 
 # Imported on first use, so that `earkit --help` answers at once.
 _MODULES = {
-    **dict.fromkeys(["Model", "detect", "embed", "load", "verify"], "earkit.model"),
-    **dict.fromkeys(["Ear", "Result", "Verification"], "earkit.results"),
-    "Gallery": "earkit.recognition.gallery",
-    "Video": "earkit.video",
+    **dict.fromkeys(["Model", "detect", "embed", "load", "verify"], "earkit.runtime.model"),
+    **dict.fromkeys(["Ear", "Result", "Verification"], "earkit.core.results"),
+    "Gallery": "earkit.gallery.gallery",
+    "Video": "earkit.core.video",
 }
 
 

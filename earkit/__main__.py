@@ -2,6 +2,6 @@
 
 import sys
 
-from earkit.cli import main
+from earkit.cli.main import main
 
 sys.exit(main())

@@ -5,8 +5,8 @@ It prints a JSON line for each dataset and method, and writes them to a report w
 
 from absl import flags
 
-from earkit import entry
-from earkit.limits import DATASET_FORM, FILTER_SIGNATURES
+from earkit.core.limits import DATASET_FORM, FILTER_SIGNATURES
+from earkit.programs import entry
 
 flags.adopt_module_key_flags(entry)
 FLAGS = flags.FLAGS

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from absl import flags
 
-from earkit import entry
-from earkit.limits import Thresholds
+from earkit.core.limits import Thresholds
+from earkit.programs import entry
 
 _DETECTOR = flags.DEFINE_string("detector", "shipped", "A training run's folder, its weight file, or `shipped`.")
 _EMBEDDER = flags.DEFINE_string("embedder", "shipped", "Likewise.")
@@ -16,8 +16,8 @@ _VERIFY = flags.DEFINE_float("verify_threshold", None, "The similarity `verify` 
 
 
 def main() -> None:
-    from earkit.serving.exporting import export
-    from earkit.training.weights import weights_file
+    from earkit.graph.exporting import export
+    from earkit.networks.weights import weights_file
 
     detector, embedder = weights_file(_DETECTOR.value, "detector"), weights_file(_EMBEDDER.value, "embedder")
     thresholds = Thresholds(_CONTEXT.value, _EAR.value)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from absl import flags
 
-from earkit import entry
-from earkit.limits import DATASET_FORM
+from earkit.core.limits import DATASET_FORM
+from earkit.programs import entry
 
 flags.adopt_module_key_flags(entry)
 FLAGS = flags.FLAGS

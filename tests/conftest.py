@@ -4,7 +4,7 @@ from pathlib import Path
 import hypothesis
 import pytest
 
-from earkit import quiet
+from earkit.core import quiet
 
 quiet.import_tensorflow()
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -25,7 +25,7 @@ def build(tmp_path):
     """Writes files into a source folder and opens it as a dataset."""
     from helpers import write_files
 
-    from earkit.training.datasets import open_dataset
+    from earkit.data.datasets import open_dataset
 
     def build(files, spec="ear_boxes", folder="source"):
         source = write_files(tmp_path / folder, files)

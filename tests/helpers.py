@@ -11,7 +11,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 import earkit
-from earkit import cli
+from earkit.cli import main
 
 ROOT = Path(__file__).parents[1]
 HOPPER = earkit.SAMPLES / "grace_hopper.jpg"
@@ -84,7 +84,7 @@ def iou(first, second):
 def run_cli(*arguments):
     """The exit status and the lines printed."""
     with contextlib.redirect_stdout(io.StringIO()) as output:
-        status = cli.main([str(argument) for argument in arguments])
+        status = main.main([str(argument) for argument in arguments])
     return status, [json.loads(line) for line in output.getvalue().splitlines()]
 
 

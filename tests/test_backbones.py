@@ -6,7 +6,7 @@ from helpers import ASTRONAUT
 from PIL import Image
 
 from earkit import EarkitError
-from earkit.training import backbones
+from earkit.networks import backbones
 
 
 def test_imported_weights_classify_as_on_imagenet():

@@ -4,7 +4,8 @@ import time
 import pytest
 from helpers import encode, noise, write_files
 
-from earkit import ImageError, batch
+from earkit import ImageError
+from earkit.cli import batch
 
 
 @pytest.mark.parametrize(("budget", "at_once"), [(99, 1), (250, 2), (10_000, 4)])

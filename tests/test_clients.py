@@ -11,8 +11,8 @@ from helpers import ASTRONAUT, HOPPER, ROOT, encode, free_port, run_cli, write_f
 from serving_double import ServingDouble
 
 import earkit
-from earkit.images import read_image
-from earkit.limits import FILTER_SIGNATURES, SHIPPED_EXPORT
+from earkit.core.images import read_image
+from earkit.core.limits import FILTER_SIGNATURES, SHIPPED_EXPORT
 
 CLIENTS = ROOT / "export/clients"
 

@@ -15,8 +15,8 @@ from helpers import HOPPER, encode, examples, noise, problems, write_files
 
 import tfds_builders
 from earkit import EarkitError
-from earkit.images import read_image
-from earkit.training.datasets import open_dataset
+from earkit.core.images import read_image
+from earkit.data.datasets import open_dataset
 
 PHOTO, PORTRAIT = encode(noise(40, 30)), HOPPER.read_bytes()
 MASK = encode(np.pad(np.full((10, 6, 3), 255, np.uint8), [(5, 15), (20, 14), (0, 0)]), "JPEG")

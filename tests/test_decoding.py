@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from earkit.images import read_image
-from earkit.serving.decoding import decode_photo
+from earkit.core.images import read_image
+from earkit.graph.decoding import decode_photo
 
 PIXELS = noise(24, 16)
 FILES = {

@@ -10,7 +10,7 @@ import pytest
 from helpers import HOPPER, HOPPER_EARS, encode, iou, noise, run_cli, run_module, write_files
 
 import earkit
-from earkit.images import read_image
+from earkit.core.images import read_image
 
 
 def found_ears(result, true_boxes):
@@ -112,7 +112,7 @@ def test_the_command_prints_results_and_nothing_else(monkeypatch):
 
 def test_inference_imports_nothing_of_the_train_extra():
     script = f"""
-import sys, earkit.cli
+import sys, earkit.cli.main
 assert "numpy" not in sys.modules
 earkit.detect({str(HOPPER)!r})
 assert not {{"official", "tensorflow_datasets", "safetensors", "pycocotools"}} & set(sys.modules)

@@ -7,9 +7,8 @@ import pytest
 from helpers import encode, examples, noise, problems, write_files
 
 from earkit import EarkitError
-from earkit.images import read_image
-from earkit.training.cluster import Share
-from earkit.training.datasets import endless_mix, open_dataset
+from earkit.core.images import read_image
+from earkit.data.datasets import Share, endless_mix, open_dataset
 
 PHOTO = encode(noise(100, 50), "JPEG")
 EAR, HEAD = [10, 20, 30, 40], [0, 0, 60, 50]

@@ -12,11 +12,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import earkit
-from earkit.detection import inputs, losses, proposals, scenes
-from earkit.detection.model import Detector, DetectorConfig
-from earkit.detection.regions import Region, pan_ear_boxes
-from earkit.training.cluster import Share
-from earkit.training.datasets import open_dataset
+from earkit.data import detector_inputs, scenes
+from earkit.data.datasets import Share, open_dataset
+from earkit.networks import proposals
+from earkit.networks.detector import Detector, DetectorConfig
+from earkit.networks.regions import Region, pan_ear_boxes
+from earkit.training import detector_losses
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +38,7 @@ def test_the_pan_ear_region_holds_the_ear_and_no_eye():
 @given(st.integers(0, 2**32), st.sampled_from([1, 4]))
 def test_boxes_follow_the_pixels_through_augmentation(seed, count):
     pixels = cv2.ellipse(np.zeros((600, 800, 3), np.uint8), (300, 200), (40, 70), 0, 0, 360, (255,) * 3, -1)
-    photo = scenes.Photo(
+    photo = scenes.TrainingPhoto(
         encode(pixels, "JPEG"), np.array([800, 600]), np.array([[260, 130, 341, 271.0]]), np.zeros((0, 4)), False
     )
     with pytest.MonkeyPatch.context() as patch:
@@ -57,10 +58,10 @@ def test_anchors_made_at_run_time_are_model_gardens():
 
 def test_a_set_without_head_labels_teaches_nothing_about_heads(ears_only):
     dataset = open_dataset(ears_only[0], "train", data_dir=ears_only[1])
-    batch = next(iter(inputs.training_batches([dataset], 128, Share(4))))
+    batch = next(iter(detector_inputs.training_batches([dataset], 128, Share(4))))
     detector = Detector(DetectorConfig())
     with tf.GradientTape() as tape:
-        total = tf.add_n(list(losses.detection_losses(detector, batch).values()))
+        total = tf.add_n(list(detector_losses.detection_losses(detector, batch).values()))
     biases = [detector.rpn_head._classifier.bias, detector.detection_head[0]._classifier.bias]
     proposal, final = (np.abs(gradient) for gradient in tape.gradient(total, biases))
     for by_region in (proposal.reshape(len(Region), -1).sum(axis=1), final[1:]):

@@ -11,7 +11,7 @@ import pytest
 from helpers import free_port, people_files, run_module, write_files, yolo_files
 
 import earkit
-from earkit.errors import EarkitError
+from earkit.core.errors import EarkitError
 from earkit.training.cluster import Cluster
 
 PEOPLE = "ear_identities,source=data,cropped=yes"

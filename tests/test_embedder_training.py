@@ -9,17 +9,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import earkit
-from earkit.recognition import alignment, inputs
-from earkit.recognition.classifier import Classifier
-from earkit.recognition.model import EmbedderConfig, build_embedder
-from earkit.training.cluster import Share
+from earkit.data import embedder_inputs
+from earkit.data.datasets import Share
+from earkit.networks import alignment
+from earkit.networks.embedder import EmbedderConfig, build_embedder
+from earkit.training.classifier import Classifier
 
 
 @pytest.mark.parametrize("loss", ["softmax", "margin"])
 def test_each_loss_learns(loss, build):
     tf_keras.utils.set_random_seed(0)
     dataset = build(people_files(), "ear_identities,cropped=yes")
-    batch = next(iter(inputs.training_batches([dataset], [inputs.subjects_of(dataset)], (32, 64), Share(8))))
+    batch = next(
+        iter(embedder_inputs.training_batches([dataset], [embedder_inputs.subjects_of(dataset)], (32, 64), Share(8)))
+    )
     classifier = Classifier(build_embedder(EmbedderConfig(width=32, height=64, architecture="aligned")), [4], loss)
     optimizer, history = tf_keras.optimizers.legacy.Adam(3e-4), []
     for _ in range(10):
@@ -36,16 +39,16 @@ def test_the_inverse_of_a_view_gives_the_crop_back(seed):
     x, y = np.meshgrid(np.linspace(0, 255, 60), np.linspace(0, 255, 100))
     crop = np.dstack([x, y, x]).astype(np.uint8)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(inputs, "vary_appearance", lambda pixels, random: pixels)
-        patch.setattr(inputs, "occlude", lambda *arguments: None)
-        seen, view = inputs.vary_ear(crop, (60, 100), np.random.default_rng(seed))
+        patch.setattr(embedder_inputs, "vary_appearance", lambda pixels, random: pixels)
+        patch.setattr(embedder_inputs, "occlude", lambda *arguments: None)
+        seen, view = embedder_inputs.vary_ear(crop, (60, 100), np.random.default_rng(seed))
     restored = alignment.align(tf.cast(seen[None], tf.float32), np.linalg.inv(view)[None])[0]
     np.testing.assert_allclose(restored[30:70, 18:42], crop[30:70, 18:42], atol=6)
 
 
 def test_frames_that_undo_their_views_agree():
     random = np.random.default_rng(0)
-    views = np.array([inputs.vary_ear(noise(8, 12), (8, 12), random)[1] for _ in range(16)])
+    views = np.array([embedder_inputs.vary_ear(noise(8, 12), (8, 12), random)[1] for _ in range(16)])
     sides = 20 * np.sign(np.linalg.det(views))
 
     def losses(frames, sides):

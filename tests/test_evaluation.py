@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from earkit import EarkitError
-from earkit.detection.metrics import Counts
+from earkit.core.images import read_image
+from earkit.core.limits import CONDITIONS
 from earkit.evaluation import intervals, methods
-from earkit.evaluation.degradations import DEGRADATIONS, Photo
+from earkit.evaluation.degradations import DEGRADATIONS, LabelledPhoto
+from earkit.evaluation.metrics import Counts
 from earkit.evaluation.mistakes import find_mistakes
-from earkit.images import read_image
-from earkit.limits import CONDITIONS
-from earkit.recognition.protocols import compare_all
+from earkit.evaluation.protocols import compare_all
 
 
 def test_wilsons_interval():
@@ -45,7 +45,7 @@ def test_mistakes_agree_with_the_curves():
 @pytest.mark.parametrize("condition", CONDITIONS)
 def test_degradations_grow_with_their_grade_and_boxes_follow(condition):
     degradation, pixels = DEGRADATIONS[condition], read_image(HOPPER)
-    photo = Photo(pixels, np.array(HOPPER_EARS, float), np.zeros((0, 4)))
+    photo = LabelledPhoto(pixels, np.array(HOPPER_EARS, float), np.zeros((0, 4)))
     degraded = [degradation.apply(photo, grade) for grade in degradation.grades]
     if degraded[0].pixels.shape == pixels.shape:
         changes = [np.abs(one.pixels.astype(int) - pixels).mean() for one in degraded]

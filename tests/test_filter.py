@@ -5,8 +5,8 @@ from helpers import iou
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from earkit.detection.filter import NMS_IOU, Candidates, filter_ears
-from earkit.detection.regions import Region
+from earkit.graph.filter import NMS_IOU, Candidates, filter_ears
+from earkit.networks.regions import Region
 
 SPEC = Candidates(tf.TensorSpec([None, 4]), tf.TensorSpec([None]), tf.TensorSpec([None], tf.int32))
 FILTERS = {

@@ -2,7 +2,7 @@ import numpy as np
 import tensorflow as tf
 import tf_keras
 
-from earkit.serving.freezing import frozen
+from earkit.graph.freezing import frozen
 
 
 def test_a_frozen_network_has_no_batch_norm_and_gives_the_same():

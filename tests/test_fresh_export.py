@@ -6,8 +6,8 @@ import pytest
 from helpers import ASTRONAUT, HOPPER, run_module
 
 import earkit
-from earkit.images import read_image
-from earkit.limits import FILTER_SIGNATURES
+from earkit.core.images import read_image
+from earkit.core.limits import FILTER_SIGNATURES
 
 
 def photos():

@@ -13,7 +13,7 @@ import pytest
 from helpers import ASTRONAUT, HOPPER, encode, noise, run_cli, write_files
 
 import earkit
-from earkit.images import read_image
+from earkit.core.images import read_image
 
 
 @pytest.fixture

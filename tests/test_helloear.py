@@ -12,15 +12,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from earkit import EarkitError
-from earkit.recognition.helloear import experiment, protocol
-from earkit.recognition.helloear.protocol import Frame
-from earkit.recognition.model import EmbedderConfig, PaddedEmbedder, build_embedder
-from earkit.training import backbones, loop
+from earkit.networks import backbones
+from earkit.networks.embedder import EmbedderConfig, PaddedEmbedder, build_embedder
+from earkit.papers.helloear import experiment, protocol
+from earkit.papers.helloear.protocol import Shot
+from earkit.training import loop
 from earkit.training.cluster import Cluster
 
 
 def video(subject, side, count, occluded=False):
-    return [Frame(f"{subject}/{side}{occluded}/{n}.jpg", subject, side, n, occluded) for n in range(count)]
+    return [Shot(f"{subject}/{side}{occluded}/{n}.jpg", subject, side, n, occluded) for n in range(count)]
 
 
 @given(st.lists(st.integers(5, 40), min_size=2, max_size=5), st.randoms())

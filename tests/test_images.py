@@ -7,7 +7,7 @@ from helpers import HOPPER, encode, noise
 from PIL import Image
 
 from earkit import ImageError
-from earkit.images import count_pixels, read_image
+from earkit.core.images import count_pixels, read_image
 
 PIXELS = noise(12, 8)
 

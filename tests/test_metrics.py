@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from earkit.detection.metrics import Counts, Outcome, summarise
+from earkit.evaluation.metrics import Counts, Outcome, summarise
 
 
 @pytest.mark.parametrize(

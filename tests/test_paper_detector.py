@@ -6,14 +6,17 @@ import tf_keras
 from helpers import HOPPER, HOPPER_EARS
 
 import earkit
-from earkit.detection import inputs, paper_model, scenes
-from earkit.detection.paper_model import PaperConfig, PaperDetector
-from earkit.detection.paper_training import AlternatingStep, Alternation, train_alternately
-from earkit.detection.regions import Region
-from earkit.limits import Thresholds
-from earkit.serving.exporting import export
-from earkit.training import backbones, loop, weights
-from earkit.training.cluster import Cluster, Share
+from earkit.core.limits import Thresholds
+from earkit.data import detector_inputs, scenes
+from earkit.data.datasets import Share
+from earkit.graph.exporting import export
+from earkit.networks import backbones, weights
+from earkit.networks.regions import Region
+from earkit.papers.detection import network
+from earkit.papers.detection.alternation import AlternatingStep, Alternation, train_alternately
+from earkit.papers.detection.network import PaperConfig, PaperDetector
+from earkit.training import loop
+from earkit.training.cluster import Cluster
 
 EAR_ROWS = "".join(f"a.jpg,ear,{x0},{y0},{x1},{y1}\n" for x0, y0, x1, y1 in HOPPER_EARS)
 EARS_ONLY = {"a.jpg": HOPPER.read_bytes(), "boxes.csv": "image,class,x0,y0,x1,y1\n" + EAR_ROWS}
@@ -27,7 +30,7 @@ def test_the_network_is_the_papers():
     assert detector.backbone(tf.zeros([1, 64, 96, 3]))["4"].shape == (1, 4, 6, 512)
     assert [tuple(kernel.shape) for kernel in detector.top.weights[::2]] == [(7 * 7 * 512, 4096), (4096, 4096)]
     assert detector.best_proposals(tf.zeros([1, 4, 6, 512])).shape == (1, 300, 4)
-    y0, x0, y1, x1 = paper_model.anchors(2, 3).numpy()[1, 2].reshape(9, 4).T
+    y0, x0, y1, x1 = network.anchors(2, 3).numpy()[1, 2].reshape(9, 4).T
     np.testing.assert_allclose([(y0 + y1) / 2, (x0 + x1) / 2], [[24] * 9, [40] * 9], atol=1e-3)
     np.testing.assert_allclose(np.sqrt((y1 - y0) * (x1 - x0)), np.repeat([128, 256, 512], 3), rtol=1e-5)
     np.testing.assert_allclose((x1 - x0) / (y1 - y0), [0.5, 1, 2] * 3, rtol=1e-5)
@@ -49,7 +52,7 @@ def test_each_step_trains_and_freezes_what_the_paper_says(build, tmp_path, monke
         assert parts.keys() - same == trained, step
 
     embedder = weights.weights_file("shipped", "embedder")
-    monkeypatch.setattr("earkit.serving.exporting._MAX_FROZEN_WEIGHTS", 0)
+    monkeypatch.setattr("earkit.graph.exporting._MAX_FROZEN_WEIGHTS", 0)
     exported = export(tmp_path / "detector.safetensors", embedder, Thresholds(), tmp_path / "export")
     # As for VGG-16, the weights are now variables, which the runtime has to restore.
     unfrozen = earkit.load(exported)
@@ -65,7 +68,7 @@ def test_the_papers_network_needs_heads(build, tmp_path):
 
 @pytest.mark.parametrize("ears_only", [False, True])
 def test_plain_scenes_are_the_photo_and_a_traditional_detector_gets_ears_alone(build, ears_only):
-    stream = inputs.scene_stream([build(WITH_HEAD)], 320, Share(1), ears_only, scenes.PLAIN)
+    stream = detector_inputs.scene_stream([build(WITH_HEAD)], 320, Share(1), ears_only, scenes.PLAIN)
     lefts = set()
     for _, boxes, regions, _ in stream.take(8).as_numpy_iterator():
         assert set(regions) == ({Region.EAR} if ears_only else set(Region))

@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from earkit.recognition.calibration import calibrate
-from earkit.recognition.protocols import compare_all
-from earkit.recognition.templates import Templates
+from earkit.evaluation.protocols import compare_all
+from earkit.gallery.templates import Templates
+from earkit.training.calibration import calibrate
 
 
 def population(seed, people, ears, spread=1.2):

@@ -5,7 +5,7 @@ import pytest
 from helpers import HOPPER, encode, examples, noise, problems
 
 import earkit
-from earkit.images import read_image
+from earkit.core.images import read_image
 
 CROP = encode(noise(20, 30))
 OWN = "ear_identities,cropped=yes"

@@ -6,8 +6,8 @@ import pytest
 from helpers import ASTRONAUT, HOPPER, encode, noise, run_cli
 
 import earkit
-from earkit.images import read_image
-from earkit.results import Ear, Result
+from earkit.core.images import read_image
+from earkit.core.results import Ear, Result
 
 
 def test_embeddings_have_length_one_and_are_those_of_the_crops():

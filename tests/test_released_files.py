@@ -9,8 +9,8 @@ import pytest
 from helpers import HOPPER, ROOT
 
 import earkit
-from earkit.detection.model import load_detector
-from earkit.recognition.model import load_embedder
+from earkit.networks.detector import load_detector
+from earkit.networks.embedder import load_embedder
 
 RELEASES = {"0.1.0": "61b7703", "0.2.0": "4c63014"}
 

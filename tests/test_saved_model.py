@@ -8,8 +8,8 @@ import tensorflow as tf
 from helpers import HOPPER, encode
 
 import earkit
-from earkit.images import read_image
-from earkit.limits import FILTER_SIGNATURES, MAX_EARS
+from earkit.core.images import read_image
+from earkit.core.limits import FILTER_SIGNATURES, MAX_EARS
 
 PRETRAINED = Path(earkit.__file__).parent / "pretrained"
 

@@ -18,9 +18,9 @@ from tensorflow.core.protobuf import saved_model_pb2
 from tensorflow_serving.config import model_server_config_pb2
 
 import earkit
-from earkit.limits import SHIPPED_EXPORT
+from earkit.core.limits import SHIPPED_EXPORT
+from earkit.runtime.session import Runtime
 from earkit.serving import layout
-from earkit.serving.runtime import Runtime
 
 EXPORT = ROOT / "export"
 # tensorflow-serving-api leaves BatchingParameters out. These are its fields in session_bundle_config.proto.

@@ -6,8 +6,8 @@ import pytest
 from helpers import HOPPER, HOPPER_EARS, iou, run_cli
 
 import earkit
-from earkit.images import read_image
-from earkit.video import VideoWriter
+from earkit.core.images import read_image
+from earkit.core.video import VideoWriter
 
 
 def write_video(path, frames, rate=10):

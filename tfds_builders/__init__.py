@@ -1,6 +1,6 @@
 """TFDS builders of ear databases. Importing the package registers them."""
 
-from earkit.extras import require_train_extra
+from earkit.core.extras import require_train_extra
 
 require_train_extra()
 

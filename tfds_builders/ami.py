@@ -2,7 +2,7 @@
 
 from tfds_builders.readers.identity_list import Identity
 from tfds_builders.recognition_builder import RecognitionBuilder
-from tfds_builders.source_builder import Recipe
+from tfds_builders.source_builder import Draft
 
 _FIRST_VALIDATION_SUBJECT = 29
 
@@ -19,11 +19,11 @@ class Ami(RecognitionBuilder):
     MANUAL_DOWNLOAD_INSTRUCTIONS = "Get it from the Universidad de Las Palmas. Put it in manual_dir as ami or ami.zip."
     PUBLISHED_IMAGES = 700
 
-    def _recipes(self) -> dict[str, list[Recipe]]:
-        splits: dict[str, list[Recipe]] = {"train": [], "validation": [], "validation_back": []}
+    def _drafts(self) -> dict[str, list[Draft]]:
+        splits: dict[str, list[Draft]] = {"train": [], "validation": [], "validation_back": []}
         for photo, match in self._photos_like(r"(\d+)_([a-z]+)_ear\.\w+", "000_front_ear.jpg"):
             back = match[2].lower() == "back"
             held_out = "validation_back" if back else "validation"
             split = "train" if int(match[1]) < _FIRST_VALIDATION_SUBJECT else held_out
-            splits[split].append(self._recipe(photo, Identity(match[1], side="left" if back else "right")))
+            splits[split].append(self._draft(photo, Identity(match[1], side="left" if back else "right")))
         return splits

@@ -3,10 +3,10 @@
 import json
 from pathlib import PurePosixPath
 
-from earkit.errors import EarkitError
+from earkit.core.errors import EarkitError
 from tfds_builders.readers.identity_list import Identity
 from tfds_builders.recognition_builder import RecognitionBuilder
-from tfds_builders.source_builder import Recipe
+from tfds_builders.source_builder import Draft
 
 _SIDES = {"l": "left", "r": "right"}
 _GENDERS = {"m": "male", "f": "female"}
@@ -31,7 +31,7 @@ class Awe(RecognitionBuilder):
     PUBLISHED_IMAGES = 1000
     CROPPED = True
 
-    def _recipes(self) -> dict[str, list[Recipe]]:
+    def _drafts(self) -> dict[str, list[Draft]]:
         files = self.source.named("annotations.json")
         if not files:
             raise self.source.layout_error("folders such as 001, each with its crops and annotations.json")
@@ -41,7 +41,7 @@ class Awe(RecognitionBuilder):
         self.problems += [
             f"{photo}: no annotations.json lists it" for stem, photo in photos.items() if stem not in listed
         ]
-        return {"test": [self._recipe(photo, listed[stem]) for stem, photo in photos.items() if stem in listed]}
+        return {"test": [self._draft(photo, listed[stem]) for stem, photo in photos.items() if stem in listed]}
 
     def _read_annotations(self, file: str) -> dict[PurePosixPath, Identity]:
         folder = PurePosixPath(file).parent

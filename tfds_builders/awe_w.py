@@ -3,13 +3,13 @@
 import functools
 from pathlib import PurePosixPath
 
-from earkit.errors import EarkitError
+from earkit.core.errors import EarkitError
 from tfds_builders.detection_builder import DetectionBuilder
 from tfds_builders.readers.coco import read_coco
 from tfds_builders.readers.labels import PhotoLabels
 from tfds_builders.readers.masks import read_mask
 from tfds_builders.readers.photo_index import PhotoIndex
-from tfds_builders.source_builder import Example, Recipe
+from tfds_builders.source_builder import Draft, Example
 
 _LAST_TRAINING_PHOTO = "0650"
 
@@ -31,14 +31,14 @@ class AweW(DetectionBuilder):
     MANUAL_DOWNLOAD_INSTRUCTIONS = "Sign the AWE request form. Put it in manual_dir as awe_w or awe_w.zip."
     PUBLISHED_IMAGES = 1000
 
-    def _recipes(self) -> dict[str, list[Recipe]]:
+    def _drafts(self) -> dict[str, list[Draft]]:
         files = {(path.parent.name.lower(), path.stem): str(path) for path in map(PurePosixPath, self.source.photos())}
         photos = {place: photo for place, photo in files.items() if place[0] in ("train", "test")}
         if not photos:
             raise self.source.layout_error("the folders train, trainannot_rect, test and testannot_rect")
         heads = read_coco(self.source, PhotoIndex(photos.values()), self.source.named("heads.json"))
         self.problems += heads.problems
-        splits: dict[str, list[Recipe]] = {"train": [], "validation": [], "test": []}
+        splits: dict[str, list[Draft]] = {"train": [], "validation": [], "test": []}
         for (folder, stem), photo in photos.items():
             split = "validation" if folder == "train" and stem > _LAST_TRAINING_PHOTO else folder
             mask = files.get((f"{folder}annot_rect", stem))

@@ -5,8 +5,8 @@ import io
 import numpy as np
 import tensorflow_datasets as tfds
 
-from earkit.errors import EarkitError
-from tfds_builders.readers.labels import Box, PhotoLabels, region_of
+from earkit.core.errors import EarkitError
+from tfds_builders.readers.labels import Corners, PhotoLabels, region_of
 from tfds_builders.source_builder import Example, SourceBuilder
 
 # Labelling tools let a box overshoot the edge a little. More than this share of the photo is a mistake.
@@ -59,7 +59,7 @@ class DetectionBuilder(SourceBuilder):
         }
 
 
-def _pixel_box(box: Box, width: int, height: int, relative: bool) -> np.ndarray:
+def _pixel_box(box: Corners, width: int, height: int, relative: bool) -> np.ndarray:
     size = np.array([width, height, width, height], np.float32)
     given = np.array(box, np.float32) * (size if relative else 1)
     clipped = np.clip(given, 0, size)

@@ -4,7 +4,7 @@ import collections
 import functools
 from typing import Any
 
-from earkit.errors import EarkitError
+from earkit.core.errors import EarkitError
 from tfds_builders.detection_builder import DetectionBuilder
 from tfds_builders.readers.box_list import read_box_list
 from tfds_builders.readers.coco import read_coco
@@ -13,7 +13,7 @@ from tfds_builders.readers.photo_index import PhotoIndex
 from tfds_builders.readers.splits import split_of
 from tfds_builders.readers.voc import read_voc
 from tfds_builders.readers.yolo import read_yolo
-from tfds_builders.source_builder import Recipe, Recipes
+from tfds_builders.source_builder import Draft, Drafts
 
 _READERS = {"coco": read_coco, "yolo": read_yolo, "voc": read_voc, "csv": read_box_list}
 
@@ -35,7 +35,7 @@ class EarBoxes(DetectionBuilder):
         self._label_format = labels
         super().__init__(variant=labels, **kwargs)
 
-    def _recipes(self) -> Recipes:
+    def _drafts(self) -> Drafts:
         photos = self.source.photos()
         if not photos:
             raise self.source.layout_error("photos")
@@ -43,7 +43,7 @@ class EarBoxes(DetectionBuilder):
         self.problems += labels.problems
         self.problems += [f"{photo}: no label file lists it" for photo in photos if photo not in labels.photos]
         heads_labelled = labels.labels_region("head")
-        splits: dict[str, list[Recipe]] = collections.defaultdict(list)
+        splits: dict[str, list[Draft]] = collections.defaultdict(list)
         for photo, entry in labels.photos.items():
             split = entry.split or split_of(photo, self.DEFAULT_SPLIT)
             splits[split].append((photo, functools.partial(self._example, photo, entry, heads_labelled)))

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from tfds_builders.readers.identity_list import Identity
 from tfds_builders.readers.splits import split_named, split_of
 from tfds_builders.recognition_builder import RecognitionBuilder
-from tfds_builders.source_builder import Recipe, Recipes
+from tfds_builders.source_builder import Draft, Drafts
 
 
 class EarIdentities(RecognitionBuilder):
@@ -15,15 +15,15 @@ class EarIdentities(RecognitionBuilder):
     DESCRIPTION = "Ears of known people, from a folder per person or a CSV list."
     TERMS = "Those of the photos."
 
-    def _recipes(self) -> Recipes:
+    def _drafts(self) -> Drafts:
         # A list that was meant to name the people must not give way to folders that do not.
         has_table = self.source.with_suffix(".csv", ".tsv")
-        if recipes := self._listed() if has_table else self._from_folders():
-            return recipes
+        if drafts := self._listed() if has_table else self._from_folders():
+            return drafts
         expected = "a CSV list with the columns image and subject" if has_table else "a folder of photos per person"
         raise self.source.layout_error(expected + (f" ({self.problems[0]})" if self.problems else ""))
 
-    def _from_folders(self) -> Recipes:
+    def _from_folders(self) -> Drafts:
         paths = {
             photo: [folder for folder in PurePosixPath(photo).parent.parts if not split_named(folder)]
             for photo in self.source.photos()
@@ -32,10 +32,10 @@ class EarIdentities(RecognitionBuilder):
         depth = 0
         while len({tuple(folders[: depth + 1]) for folders in paths.values() if len(folders) > depth}) == 1:
             depth += 1
-        splits: dict[str, list[Recipe]] = collections.defaultdict(list)
+        splits: dict[str, list[Draft]] = collections.defaultdict(list)
         for photo, folders in paths.items():
             if len(folders) > depth:
-                splits[split_of(photo)].append(self._recipe(photo, Identity(folders[depth])))
+                splits[split_of(photo)].append(self._draft(photo, Identity(folders[depth])))
             else:
                 self.problems.append(f"{photo}: expected it in one of at least two people's folders")
         return splits

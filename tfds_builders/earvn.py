@@ -2,7 +2,7 @@
 
 from tfds_builders.readers.identity_list import Identity
 from tfds_builders.recognition_builder import RecognitionBuilder
-from tfds_builders.source_builder import Recipe
+from tfds_builders.source_builder import Draft
 
 
 class Earvn(RecognitionBuilder):
@@ -20,9 +20,9 @@ class Earvn(RecognitionBuilder):
     PUBLISHED_IMAGES = 28412
     CROPPED = True
 
-    def _recipes(self) -> dict[str, list[Recipe]]:
-        splits: dict[str, list[Recipe]] = {"train": [], "validation": []}
+    def _drafts(self) -> dict[str, list[Draft]]:
+        splits: dict[str, list[Draft]] = {"train": [], "validation": []}
         for photo, match in self._photos_like(r"(\d+)\.[^/]*/[^/]+", "001.NAME/ANY.jpg"):
             split = "train" if int(match[1]) % 8 else "validation"
-            splits[split].append(self._recipe(photo, Identity(match[1])))
+            splits[split].append(self._draft(photo, Identity(match[1])))
         return splits

@@ -2,7 +2,7 @@
 
 from tfds_builders.readers.identity_list import Identity
 from tfds_builders.recognition_builder import RecognitionBuilder
-from tfds_builders.source_builder import Recipe
+from tfds_builders.source_builder import Draft
 
 
 class Iitd(RecognitionBuilder):
@@ -19,7 +19,7 @@ class Iitd(RecognitionBuilder):
     MANUAL_DOWNLOAD_INSTRUCTIONS = "Ask IIT Delhi. Put it in manual_dir as iitd or iitd.zip."
     PUBLISHED_IMAGES = 493
 
-    def _recipes(self) -> dict[str, list[Recipe]]:
+    def _drafts(self) -> dict[str, list[Draft]]:
         photos = self._photos_like(r"(\d+)_(\d+)\.\w+", "raw/001_1.bmp")
         raw = [(photo, match) for photo, match in photos if "processed" not in photo.lower().split("/")]
-        return {"validation": [self._recipe(photo, Identity(match[1], frame=int(match[2]))) for photo, match in raw]}
+        return {"validation": [self._draft(photo, Identity(match[1], frame=int(match[2]))) for photo, match in raw]}

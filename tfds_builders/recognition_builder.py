@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import tensorflow_datasets as tfds
 
-from earkit.errors import EarkitError
-from earkit.images import encode_image
-from earkit.limits import SHIPPED_EXPORT
-from earkit.model import load
+from earkit.core.errors import EarkitError
+from earkit.core.images import encode_image
+from earkit.core.limits import SHIPPED_EXPORT
+from earkit.runtime.model import load
 from earkit.serving.layout import read_description
 from tfds_builders.readers.identity_list import Identity, identity_lists, read_identities
 from tfds_builders.readers.splits import split_of
-from tfds_builders.source_builder import Example, Recipe, Recipes, SourceBuilder
+from tfds_builders.source_builder import Draft, Drafts, Example, SourceBuilder
 
 
 class RecognitionBuilder(SourceBuilder):
@@ -46,17 +46,17 @@ class RecognitionBuilder(SourceBuilder):
             {"image": tfds.features.Image(encoding_format="jpeg"), "file_name": tfds.features.Text(), **labels}
         )
 
-    def _listed(self, default_split: str = "train") -> Recipes:
-        """The recipes that the source's CSV lists give; none if it has no list."""
+    def _listed(self, default_split: str = "train") -> Drafts:
+        """The drafts that the source's CSV lists give; none if it has no list."""
         lists = identity_lists(self.source)
-        splits: dict[str, list[Recipe]] = collections.defaultdict(list)
+        splits: dict[str, list[Draft]] = collections.defaultdict(list)
         for split, photo, identity in read_identities(self.source, lists, self.problems) if lists else ():
-            splits[split or split_of(photo, default_split)].append(self._recipe(photo, identity))
+            splits[split or split_of(photo, default_split)].append(self._draft(photo, identity))
         if lists and not splits:
             raise self.source.layout_error(f"a list of its photos ({''.join(self.problems[:1])})")
         return splits
 
-    def _recipe(self, photo: str, identity: Identity, frame: np.ndarray | None = None) -> Recipe:
+    def _draft(self, photo: str, identity: Identity, frame: np.ndarray | None = None) -> Draft:
         """`frame` is for a `photo` that is no file."""
         return photo, functools.partial(self._example, photo, identity, frame)
 
@@ -72,9 +72,9 @@ class RecognitionBuilder(SourceBuilder):
 class NumberedPeopleBuilder(RecognitionBuilder):
     """Reads a CSV list, or else takes a photo's folder, if that is a number, or the number that starts its name."""
 
-    def _recipes(self) -> Recipes:
+    def _drafts(self) -> Drafts:
         return self._listed("test") or {"test": list(self._numbered())}
 
-    def _numbered(self) -> Iterator[Recipe]:
+    def _numbered(self) -> Iterator[Draft]:
         for photo, match in self._photos_like(r"(?:(\d+)/[^/]+|(\d+)[-_ ][^/]*)", "012/ANY.bmp or 012_ANY.bmp"):
-            yield self._recipe(photo, Identity(str(int(match[1] or match[2]))))
+            yield self._draft(photo, Identity(str(int(match[1] or match[2]))))

@@ -16,14 +16,14 @@ import tensorflow_datasets as tfds
 from PIL import ExifTags, Image
 from tensorflow_datasets.core import shuffle
 
-from earkit.errors import EarkitError, ImageError
-from earkit.images import encode_image, read_image
+from earkit.core.errors import EarkitError, ImageError
+from earkit.core.images import encode_image, read_image
 from tfds_builders.readers.source import Source
 
 Example = dict[str, Any]
 # The file that an example comes from, and the function that makes it or raises EarkitError.
-Recipe = tuple[str, Callable[[], Example]]
-Recipes = Mapping[str, Iterable[Recipe]]
+Draft = tuple[str, Callable[[], Example]]
+Drafts = Mapping[str, Iterable[Draft]]
 
 _PROBLEMS_SHOWN = 20
 # TFDS sorts examples in memory up to a limit, and past it in files chosen by the top bits of the key. Its own limit
@@ -84,7 +84,7 @@ class SourceBuilder(tfds.core.GeneratorBasedBuilder):
     def _features(self) -> tfds.features.FeaturesDict: ...
 
     @abc.abstractmethod
-    def _recipes(self) -> Recipes:
+    def _drafts(self) -> Drafts:
         """The examples to make, by split."""
 
     def download_and_prepare(self, **options: Any) -> None:
@@ -131,11 +131,11 @@ class SourceBuilder(tfds.core.GeneratorBasedBuilder):
         if not self._given_source:
             folder = Path(dl_manager.manual_dir, self.name)
             self.source = self._open(folder.with_suffix(".zip") if folder.with_suffix(".zip").exists() else folder)
-        return {split: self._generate_examples(recipes) for split, recipes in self._recipes().items() if recipes}
+        return {split: self._generate_examples(drafts) for split, drafts in self._drafts().items() if drafts}
 
-    def _generate_examples(self, recipes: Iterable[Recipe]) -> Iterator[tuple[int, Example]]:
+    def _generate_examples(self, drafts: Iterable[Draft]) -> Iterator[tuple[int, Example]]:
         made = 0
-        for name, make in recipes:
+        for name, make in drafts:
             try:
                 yield made * _KEY_STEP, {**make(), "file_name": name.encode(errors="replace").decode()}
                 made += 1

@@ -3,10 +3,10 @@
 import functools
 import re
 
-from earkit.errors import EarkitError
+from earkit.core.errors import EarkitError
 from tfds_builders.ear_boxes import EarBoxes
 from tfds_builders.readers.masks import read_mask
-from tfds_builders.source_builder import Example, Part, Recipes
+from tfds_builders.source_builder import Drafts, Example, Part
 
 _NAME = r"[^/]*?(s_\d+_\d+_[lr]_\d+_[mf]_([a-z])_\d+)[^/]*"
 _MASK = re.compile(r"mask|ground[\W_]*truth|(?<![a-z])gt(?![a-z])", re.IGNORECASE)
@@ -37,9 +37,9 @@ class Ubear(EarBoxes):
     )
     DEFAULT_SPLIT = "test"
 
-    def _recipes(self) -> Recipes:
+    def _drafts(self) -> Drafts:
         if not any(map(_MASK.search, self.source.photos())):
-            return super()._recipes()
+            return super()._drafts()
         photos, masks = [], {}
         for file, match in self._photos_like(_NAME, "S_005_2_L_21_M_D_104.tiff"):
             key = (*re.findall(_VERSION, file)[-1:], match[1].lower())

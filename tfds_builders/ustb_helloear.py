@@ -4,11 +4,11 @@ import dataclasses
 import re
 from collections.abc import Iterator
 
-from earkit.errors import EarkitError
-from earkit.video import VIDEO_SUFFIXES, Video
+from earkit.core.errors import EarkitError
+from earkit.core.video import VIDEO_SUFFIXES, Video
 from tfds_builders.readers.identity_list import Identity
 from tfds_builders.recognition_builder import RecognitionBuilder
-from tfds_builders.source_builder import Part, Recipe, Recipes
+from tfds_builders.source_builder import Draft, Drafts, Part
 
 _FRAMES_PER_VIDEO = 150
 _TAKE = r"([^/]+)/(left|right|l|r)([-_ ]occluded)?"
@@ -32,10 +32,10 @@ class UstbHelloear(RecognitionBuilder):
     Put the subsets in manual_dir as ustb_helloear/A and ustb_helloear/B."""
     BUILDER_CONFIGS = (Part("a", 336_572, r"(.*set[\W_]*)?a"), Part("b", 275_909, r"(.*set[\W_]*)?b"))
 
-    def _recipes(self) -> Recipes:
+    def _drafts(self) -> Drafts:
         return self._listed() or {"train": self._laid_out()}
 
-    def _laid_out(self) -> Iterator[Recipe]:
+    def _laid_out(self) -> Iterator[Draft]:
         photos = self.source.photos()
         # A video beside the folder of its frames would give them twice.
         unpacked = {photo.rpartition("/")[0] for photo in photos}
@@ -47,13 +47,13 @@ class UstbHelloear(RecognitionBuilder):
             if file.lower().endswith(VIDEO_SUFFIXES):
                 yield from self._frames(file, _identity(match))
             else:
-                yield self._recipe(file, _identity(match))
+                yield self._draft(file, _identity(match))
 
-    def _frames(self, video: str, identity: Identity) -> Iterator[Recipe]:
+    def _frames(self, video: str, identity: Identity) -> Iterator[Draft]:
         try:
             with self.source.as_file(video) as path:
                 for number, frame in enumerate(Video(path).spread(_FRAMES_PER_VIDEO)):
-                    yield self._recipe(f"{video}#{number}", dataclasses.replace(identity, frame=number), frame.pixels)
+                    yield self._draft(f"{video}#{number}", dataclasses.replace(identity, frame=number), frame.pixels)
         except EarkitError as error:
             self.problems.append(f"{video}: {getattr(error, 'cause', error)}")
 

@@ -1,7 +1,7 @@
 """WebEar."""
 
 from tfds_builders.ear_boxes import EarBoxes
-from tfds_builders.source_builder import Recipes
+from tfds_builders.source_builder import Drafts
 
 
 class Webear(EarBoxes):
@@ -19,8 +19,8 @@ class Webear(EarBoxes):
     MANUAL_DOWNLOAD_INSTRUCTIONS = "Ask the paper's authors. Put it in manual_dir as webear or webear.zip."
     PUBLISHED_IMAGES = 1000
 
-    def _recipes(self) -> Recipes:
-        recipes = super()._recipes()
-        if "test" not in recipes:
+    def _drafts(self) -> Drafts:
+        drafts = super()._drafts()
+        if "test" not in drafts:
             raise self.source.layout_error("the photos in folders train and test, or a box list with a split column")
-        return recipes
+        return drafts

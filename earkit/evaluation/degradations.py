@@ -7,11 +7,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from earkit.detection.regions import pan_ear_boxes
-from earkit.detection.scenes import move_boxes
+from earkit.data.scenes import move_boxes
+from earkit.networks.regions import pan_ear_boxes
 
 
-class Photo(NamedTuple):
+class LabelledPhoto(NamedTuple):
     """RGB pixels, with ear and head boxes `[n, 4]`."""
 
     pixels: np.ndarray
@@ -28,10 +28,10 @@ class Photo(NamedTuple):
 class Degradation:
     name: str
     grades: tuple[float, ...]
-    apply: Callable[[Photo, float], Photo]
+    apply: Callable[[LabelledPhoto, float], LabelledPhoto]
 
 
-def _cover(photo: Photo, percent: float) -> Photo:
+def _cover(photo: LabelledPhoto, percent: float) -> LabelledPhoto:
     pixels = photo.pixels.copy()
     for x0, y0, x1, y1 in photo.ears:
         margin = (x1 - x0) / 2
@@ -42,32 +42,32 @@ def _cover(photo: Photo, percent: float) -> Photo:
     return photo._replace(pixels=pixels)
 
 
-def _turn(photo: Photo, degrees: float) -> Photo:
+def _turn(photo: LabelledPhoto, degrees: float) -> LabelledPhoto:
     size = np.array(photo.pixels.shape[1::-1])
     turn = cv2.getRotationMatrix2D((0, 0), degrees, 1)[:, :2]
     frame = np.ceil(np.abs(turn) @ size).astype(int)
     shift = frame / 2 - turn @ size / 2
     pixels = cv2.warpAffine(photo.pixels, np.column_stack([turn, shift]), frame.tolist(), borderValue=(115,) * 3)
-    return Photo(pixels, move_boxes(photo.ears, turn, shift), move_boxes(photo.heads, turn, shift))
+    return LabelledPhoto(pixels, move_boxes(photo.ears, turn, shift), move_boxes(photo.heads, turn, shift))
 
 
-def _shrink(photo: Photo, ear_height: float) -> Photo:
+def _shrink(photo: LabelledPhoto, ear_height: float) -> LabelledPhoto:
     scale = min(ear_height / photo.ear_height, 1)
     size = np.maximum(np.array(photo.pixels.shape[1::-1]) * scale, 1).round().astype(int)
     pixels = cv2.resize(photo.pixels, size.tolist(), interpolation=cv2.INTER_AREA)
-    return Photo(pixels, photo.ears * scale, photo.heads * scale)
+    return LabelledPhoto(pixels, photo.ears * scale, photo.heads * scale)
 
 
-def _blur(photo: Photo, percent: float) -> Photo:
+def _blur(photo: LabelledPhoto, percent: float) -> LabelledPhoto:
     return photo._replace(pixels=cv2.GaussianBlur(photo.pixels, (0, 0), photo.ear_height * percent / 100))
 
 
-def _darken(photo: Photo, percent: float) -> Photo:
+def _darken(photo: LabelledPhoto, percent: float) -> LabelledPhoto:
     noise = np.random.default_rng(0).standard_normal((*photo.pixels.shape[:2], 1), np.float32) * 2
     return photo._replace(pixels=np.clip(photo.pixels * np.float32(percent / 100) + noise, 0, 255).astype(np.uint8))
 
 
-def _clutter(photo: Photo, percent: float) -> Photo:
+def _clutter(photo: LabelledPhoto, percent: float) -> LabelledPhoto:
     """Scatters bits of the photo, eyes and noses among them, around the heads. No bit shows any of an ear."""
     pixels, random, side = photo.pixels.copy(), np.random.default_rng(0), max(round(photo.ear_height), 4)
     corners = np.mgrid[: pixels.shape[1] - side + 1 : side, : pixels.shape[0] - side + 1 : side].reshape(2, -1).T

@@ -7,14 +7,13 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from earkit.detection import metrics
-from earkit.detection.metrics import Outcome
-from earkit.evaluation import intervals, plots
-from earkit.evaluation.degradations import DEGRADATIONS, Photo
+from earkit.core.images import read_image
+from earkit.data.datasets import Dataset
+from earkit.evaluation import intervals, metrics, plots
+from earkit.evaluation.degradations import DEGRADATIONS, LabelledPhoto
 from earkit.evaluation.methods import Method
+from earkit.evaluation.metrics import Outcome
 from earkit.evaluation.page import Page, Scores
-from earkit.images import read_image
-from earkit.training.datasets import Dataset
 
 _SWEEP = [step / 20 for step in range(20)]
 _SHOWN = 12
@@ -30,7 +29,7 @@ class _Trial:
         self.at_any_score: list[Outcome] = []
         self.graded: dict[tuple[str, str], list[Outcome]] = collections.defaultdict(list)
 
-    def run(self, photo: Photo, name: str) -> list[Outcome]:
+    def run(self, photo: LabelledPhoto, name: str) -> list[Outcome]:
         return [Outcome(photo.ears, rows[:, :4], rows[:, 4]) for rows in self.method.find(photo.pixels, name)]
 
     def scores(self) -> Scores:
@@ -55,7 +54,7 @@ def evaluate(methods: Sequence[Method], dataset: Dataset, robustness: bool, page
     trials = [_Trial(method) for method in methods]
     for example in dataset.with_progress():
         name = example["file_name"].decode()
-        photo = Photo(read_image(example["image"]), example["ears"], example["heads"])
+        photo = LabelledPhoto(read_image(example["image"]), example["ears"], example["heads"])
         for trial in trials:
             outcome, at_any_score = trial.run(photo, name)
             trial.outcomes.append(outcome)

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.stats
 
-from earkit.detection.metrics import Counts
+from earkit.evaluation.metrics import Counts
 
 _RESAMPLES = 1000
 

@@ -10,10 +10,10 @@ from pathlib import Path, PurePosixPath
 import cv2
 import numpy as np
 
-from earkit.errors import EarkitError
-from earkit.images import is_image_file
-from earkit.model import Model
-from earkit.training.datasets import Dataset
+from earkit.core.errors import EarkitError
+from earkit.core.images import is_image_file
+from earkit.data.datasets import Dataset
+from earkit.runtime.model import Model
 from tfds_builders.ear_boxes import EarBoxes
 from tfds_builders.readers.coco import coco_ids
 from tfds_builders.readers.labels import region_of

@@ -9,7 +9,7 @@ from earkit.evaluation import intervals
 _ROWS_AT_ONCE = 512
 
 # A similarity and the indices of two ears.
-Pair = tuple[float, int, int]
+ScoredPair = tuple[float, int, int]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -17,13 +17,13 @@ class Mistakes:
     """The worst pairs come first."""
 
     intervals: dict[str, list[float]]
-    unlike_true_pairs: list[Pair]
-    alike_strangers: list[Pair]
+    unlike_true_pairs: list[ScoredPair]
+    alike_strangers: list[ScoredPair]
 
 
 def find_mistakes(embeddings: np.ndarray, subjects: np.ndarray, eer_threshold: float, shown: int) -> Mistakes:
     person = np.unique(subjects, return_inverse=True)[1]
-    columns, misses, alarms = [], list[Pair](), list[Pair]()
+    columns, misses, alarms = [], list[ScoredPair](), list[ScoredPair]()
     for rows in np.array_split(np.arange(len(person)), len(person) // _ROWS_AT_ONCE + 1):
         similarities = embeddings[rows] @ embeddings.T
         similarities[np.arange(len(rows)), rows] = np.nan
@@ -44,9 +44,9 @@ def find_mistakes(embeddings: np.ndarray, subjects: np.ndarray, eer_threshold: f
     return Mistakes(bounds, _distinct(misses, shown), _distinct(sorted(alarms, reverse=True), shown))
 
 
-def _distinct(pairs: list[Pair], count: int) -> list[Pair]:
+def _distinct(pairs: list[ScoredPair], count: int) -> list[ScoredPair]:
     """No ear twice, or one bad crop would fill the sheet."""
-    kept, seen = list[Pair](), set[int]()
+    kept, seen = list[ScoredPair](), set[int]()
     for similarity, *ears in pairs:
         if len(kept) < count and seen.isdisjoint(ears):
             kept.append((similarity, ears[0], ears[1]))

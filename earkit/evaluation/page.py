@@ -11,8 +11,8 @@ import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
-from earkit.files import OutputFolder
-from earkit.images import encode_image
+from earkit.cli.files import OutputFolder
+from earkit.core.images import encode_image
 
 Scores = dict[str, Any]
 

@@ -5,15 +5,15 @@ from typing import Any
 import cv2
 import numpy as np
 
-from earkit.errors import EarkitError
+from earkit.core.calibration import Calibration
+from earkit.core.errors import EarkitError
+from earkit.core.images import read_image
+from earkit.data.datasets import Dataset
+from earkit.evaluation import protocols
 from earkit.evaluation.mistakes import Mistakes, find_mistakes
 from earkit.evaluation.page import Page
-from earkit.images import read_image
-from earkit.model import Model
-from earkit.recognition import protocols
-from earkit.recognition.calibration import Calibration
-from earkit.recognition.templates import Templates
-from earkit.training.datasets import Dataset
+from earkit.gallery.templates import Templates
+from earkit.runtime.model import Model
 
 _GALLERY_SIZES = (10, 100)
 _GALLERY_DRAWS = 50

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from absl.flags import FlagValues
 
-from earkit.errors import EarkitError
+from earkit.core.errors import EarkitError
+from earkit.data.datasets import Dataset, open_dataset
 from earkit.evaluation import detection, methods, plots, recognition
 from earkit.evaluation.page import Page, Scores
 from earkit.evaluation.table import table
-from earkit.model import Model, load
-from earkit.training.datasets import Dataset, open_dataset
+from earkit.runtime.model import Model, load
 
 _FILTER_NAMES = {"context": "context filter", "paper": "Algorithm 1", "threshold": "ear's score alone"}
 

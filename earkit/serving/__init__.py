@@ -1,1 +1,1 @@
-"""The exported graph, and the code that runs it."""
+"""Laying a model out for TF Serving."""

@@ -13,8 +13,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from earkit.errors import EarkitError
-from earkit.limits import SHIPPED_EXPORT
+from earkit.core.errors import EarkitError
+from earkit.core.limits import SHIPPED_EXPORT
 
 # Format 1 has all weights as constants in the graph. Format 2 has variables to restore.
 FROZEN_FORMAT, FORMAT_VERSION = 1, 2

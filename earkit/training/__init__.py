@@ -1,1 +1,1 @@
-"""What every model's training shares: datasets, backbones, the loop and weight files."""
+"""The training loop, each model's task, and fitting the thresholds."""

@@ -1,7 +1,6 @@
 """The devices and machines of a run."""
 
 import contextlib
-import dataclasses
 import functools
 import os
 from collections.abc import Iterator
@@ -9,17 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 import tensorflow as tf
 
-from earkit.errors import EarkitError
-
-
-@dataclasses.dataclass(frozen=True)
-class Share:
-    """What one worker feeds to the model: part `index` of `count` of every dataset, in batches for one device."""
-
-    batch_size: int
-    seed: int = 0
-    index: int = 0
-    count: int = 1
+from earkit.core.errors import EarkitError
 
 
 class Cluster:

@@ -15,9 +15,10 @@ import tf_keras
 import tqdm
 from official.modeling.optimization import legacy_adamw
 
-from earkit import quiet
-from earkit.errors import EarkitError
-from earkit.training.cluster import Cluster, Share
+from earkit.core import quiet
+from earkit.core.errors import EarkitError
+from earkit.data.datasets import Share
+from earkit.training.cluster import Cluster
 
 _CHECKPOINT_SECONDS = 60
 _LOG_STEPS = 50

@@ -8,19 +8,21 @@ import tensorflow as tf
 import tf_keras
 from absl.flags import FlagValues
 
-from earkit.detection.model import Detector, DetectorConfig, load_detector
-from earkit.detection.paper_model import PaperConfig, PaperDetector
-from earkit.detection.paper_training import train_alternately
-from earkit.detection.task import DetectionTask
-from earkit.errors import EarkitError
-from earkit.limits import Thresholds
-from earkit.recognition.calibration import Calibration
-from earkit.recognition.helloear import experiment
-from earkit.recognition.model import aligned_config, build_embedder, load_embedder, padded_config
-from earkit.recognition.task import RecognitionTask, add_thresholds
-from earkit.serving.exporting import export
-from earkit.training import backbones, datasets, loop, weights
+from earkit.core.calibration import Calibration
+from earkit.core.errors import EarkitError
+from earkit.core.limits import Thresholds
+from earkit.data import datasets
+from earkit.graph.exporting import export
+from earkit.networks import backbones, weights
+from earkit.networks.detector import Detector, DetectorConfig, load_detector
+from earkit.networks.embedder import aligned_config, build_embedder, load_embedder, padded_config
+from earkit.papers.detection.alternation import train_alternately
+from earkit.papers.detection.network import PaperConfig, PaperDetector
+from earkit.papers.helloear import experiment
+from earkit.training import loop
 from earkit.training.cluster import Cluster
+from earkit.training.detector_task import DetectionTask
+from earkit.training.embedder_task import RecognitionTask, add_thresholds
 
 # A run resumes only with the values that it began with.
 _FIXED_FLAGS = (

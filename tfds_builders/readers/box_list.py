@@ -1,7 +1,7 @@
 """Boxes from CSV lists, a row each."""
 
-from earkit.errors import EarkitError
-from earkit.limits import CONDITIONS
+from earkit.core.errors import EarkitError
+from earkit.core.limits import CONDITIONS
 from tfds_builders.readers.labels import LabelSet, PhotoLabels
 from tfds_builders.readers.photo_index import PhotoIndex
 from tfds_builders.readers.source import Source

@@ -4,7 +4,7 @@ import contextlib
 import json
 from typing import Any
 
-from earkit.errors import EarkitError
+from earkit.core.errors import EarkitError
 from tfds_builders.readers.labels import LabelSet, PhotoLabels
 from tfds_builders.readers.photo_index import PhotoIndex
 from tfds_builders.readers.source import Source

@@ -4,7 +4,7 @@ import dataclasses
 import re
 from collections.abc import Iterator
 
-from earkit.errors import EarkitError
+from earkit.core.errors import EarkitError
 from tfds_builders.readers.photo_index import PhotoIndex
 from tfds_builders.readers.source import Source
 from tfds_builders.readers.splits import split_in_cell

@@ -3,7 +3,7 @@
 import dataclasses
 import re
 
-Box = tuple[float, float, float, float]
+Corners = tuple[float, float, float, float]
 
 
 @dataclasses.dataclass
@@ -19,7 +19,7 @@ class PhotoLabels:
         conditions: the label file's grades of occlusion, pose and so on.
     """
 
-    boxes: list[tuple[str, Box]] = dataclasses.field(default_factory=list)
+    boxes: list[tuple[str, Corners]] = dataclasses.field(default_factory=list)
     size: tuple[int, int] | None = None
     relative: bool = False
     problem: str | None = None

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from earkit.images import read_image
+from earkit.core.images import read_image
 from tfds_builders.readers.labels import PhotoLabels
 
 

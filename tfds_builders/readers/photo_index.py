@@ -4,8 +4,8 @@ import collections
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
-from earkit.errors import EarkitError
-from earkit.images import is_image_file
+from earkit.core.errors import EarkitError
+from earkit.core.images import is_image_file
 
 # Ends a stem that stands for a photo of any format.
 ANY_SUFFIX = ".*"

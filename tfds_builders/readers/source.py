@@ -9,8 +9,8 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from earkit.errors import EarkitError
-from earkit.images import is_image_file
+from earkit.core.errors import EarkitError
+from earkit.core.images import is_image_file
 
 
 class Source:

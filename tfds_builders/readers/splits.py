@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
-from earkit.errors import EarkitError
+from earkit.core.errors import EarkitError
 
 _PATTERNS = {"train": r"train(ing)?\d*", "validation": r"val(id|idation)?\d*", "test": r"test(ing)?\d*"}
 

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Mapping
 
-from earkit.errors import EarkitError
+from earkit.core.errors import EarkitError
 
 IMAGE_COLUMN = "image|img|file|filename|path|filepath|imagepath|photo"
 

@@ -3,7 +3,7 @@
 from pathlib import PurePosixPath
 from xml.etree import ElementTree
 
-from earkit.errors import EarkitError
+from earkit.core.errors import EarkitError
 from tfds_builders.readers.labels import LabelSet, PhotoLabels
 from tfds_builders.readers.photo_index import ANY_SUFFIX, AmbiguousPhotoError, PhotoIndex
 from tfds_builders.readers.source import Source

@@ -5,8 +5,8 @@ from pathlib import PurePosixPath
 
 import yaml
 
-from earkit.errors import EarkitError
-from tfds_builders.readers.labels import Box, LabelSet, PhotoLabels
+from earkit.core.errors import EarkitError
+from tfds_builders.readers.labels import Corners, LabelSet, PhotoLabels
 from tfds_builders.readers.photo_index import ANY_SUFFIX, AmbiguousPhotoError, PhotoIndex
 from tfds_builders.readers.source import Source
 
@@ -44,7 +44,7 @@ def read_yolo(source: Source, photos: PhotoIndex) -> LabelSet:
     return labels
 
 
-def _read_line(line: str, names: dict[int, str], place: str) -> tuple[str, Box]:
+def _read_line(line: str, names: dict[int, str], place: str) -> tuple[str, Corners]:
     # Where spaces or semicolons already part the five fields, a comma within one is a decimal comma.
     fields = [field.strip(",").replace(",", ".") for field in line.replace(";", " ").split()]
     try:

@@ -1,0 +1,121 @@
+"""The `earkit` command's arguments. Nothing heavy is imported until they have been parsed."""
+
+import argparse
+import atexit
+import contextlib
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import earkit
+from earkit.core.errors import EarkitError
+from earkit.core.limits import FILTER_SIGNATURES, SERVER_TIMEOUT_SECONDS
+
+
+def _similarity(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if -1 <= float(text) <= 1:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"expected a similarity from -1 to 1, got {text!r}")
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1, got {text!r}")
+    return int(text)
+
+
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "paths": {"nargs": "+", "metavar": "PATH", "help": "a file, or a folder to search"},
+    "--model": {"metavar": "DIR|URL", "help": "an exported model, or one on TF Serving (default: the shipped one)"},
+    "--timeout": {
+        "type": float,
+        "default": SERVER_TIMEOUT_SECONDS,
+        "metavar": "SECONDS",
+        "help": "how long a server may stay silent (default: %(default)g)",
+    },
+    "--filter": {
+        "choices": list(FILTER_SIGNATURES),
+        "default": "context",
+        "help": "how to decide what is an ear: by its context (default), by the paper's Algorithm 1, or by its score",
+    },
+    "--draw": {"type": Path, "metavar": "DIR", "help": "write each photo or video with its boxes here"},
+    "--crops": {"type": Path, "metavar": "DIR", "help": "write each ear here"},
+    "--every": {"type": _positive, "default": 1, "metavar": "N", "help": "of a video, take every Nth frame"},
+    "--cropped": {"action": "store_true", "help": "each image already is one ear"},
+    "--gallery": {"required": True, "metavar": "FILE", "help": "the gallery's file"},
+    "--threshold": {"type": _similarity, "help": "the similarity needed (default: the model's own)"},
+}
+
+
+class _VerbParser(argparse.ArgumentParser):
+    """Lets options stand between the other arguments, as in `gallery remove --gallery FILE NAME`."""
+
+    _mixing = False
+
+    def parse_known_args(self, *arguments: Any, **options: Any) -> Any:
+        # The mixed parse calls the plain one.
+        if self._mixing:
+            return super().parse_known_args(*arguments, **options)
+        self._mixing = True
+        return self.parse_known_intermixed_args(*arguments, **options)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="earkit", description="Ear biometrics. Results are printed as JSON Lines.")
+    parser.add_argument("--version", action="version", version=earkit.__version__)
+    verbs = parser.add_subparsers(dest="verb", required=True, metavar="VERB", parser_class=_VerbParser)
+
+    def add_verb(name: str, summary: str, *options: str) -> argparse.ArgumentParser:
+        verb = verbs.add_parser(name, help=summary, description=summary)
+        for option in (*options, "--model", "--timeout"):
+            verb.add_argument(option, **_OPTIONS[option])
+        return verb
+
+    pictures = ("--draw", "--crops", "--every")
+    add_verb("detect", "Find the ears in photos and videos.", "paths", "--filter", *pictures)
+    add_verb("embed", "Find the ears in photos and videos, each with its embedding.", "paths", "--cropped", *pictures)
+    verify = add_verb("verify", "Tell whether two photos show the same person.", "--cropped", "--threshold")
+    verify.add_argument("first", metavar="A", help="a photo of one person")
+    verify.add_argument("second", metavar="B", help="another")
+    enroll = add_verb("enroll", "Add people to a gallery.", "paths", "--gallery", "--cropped")
+    enroll.add_argument("--name", help="the person in all the photos (default: each sub-folder is one person)")
+    add_verb(
+        "identify", "Name the ears in photos and videos.", "paths", "--gallery", "--cropped", "--threshold", *pictures
+    )
+    gallery = add_verb("gallery", "List the people in a gallery, or erase one.", "--gallery")
+    gallery.add_argument("action", choices=["list", "remove"])
+    gallery.add_argument("name", nargs="?", metavar="NAME")
+    return parser
+
+
+def _tune_process() -> None:
+    """What only a program may do, and a library may not."""
+    # The network's steps are too short to share among cores. A photo to each core is twice as fast.
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+    os.environ.setdefault("TF_NUM_INTEROP_THREADS", "-1")
+    # Spares the exit a search for garbage among TensorFlow's objects.
+    atexit.register(gc.freeze)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Returns 0 if every input was read, 1 if any failed, and 2 for wrong usage."""
+    arguments = _parser().parse_args(argv)
+    if argv is None:
+        _tune_process()
+    from earkit.cli import commands
+
+    try:
+        return int(not commands.VERBS[arguments.verb](arguments))
+    except BrokenPipeError:
+        # The reader has left, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (EarkitError, OSError) as error:
+        print(f"earkit: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,1 @@
+"""Results, errors, limits, reading photos and videos, drawing, and decisions from scores."""

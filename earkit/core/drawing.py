@@ -1,0 +1,51 @@
+"""Pictures of results."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from earkit.core.images import shrink
+
+if TYPE_CHECKING:
+    from earkit.core.results import Ear
+
+_HEAD_COLOUR, _PAN_EAR_COLOUR, _EAR_COLOUR = (70, 150, 255), (255, 210, 60), (40, 230, 90)
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+
+
+def draw_ears(pixels: np.ndarray, ears: Sequence["Ear"], max_side: int | None = None) -> np.ndarray:
+    """Draws on a copy of RGB pixels, shrunk to `max_side` if that is given."""
+    picture = shrink(pixels, max_side) if max_side else pixels.copy()
+    scale = max(picture.shape) / max(pixels.shape)
+    for ear in ears:
+        # Lines follow the ear's size, so that they hide no small ear and show around a large one.
+        weight = float(np.clip((ear.box[3] - ear.box[1]) * scale / 70, 1, max(1, max(picture.shape) / 400)))
+        for box, colour, thickness in (
+            (ear.head, _HEAD_COLOUR, weight),
+            (ear.pan_ear, _PAN_EAR_COLOUR, weight),
+            (ear.box, _EAR_COLOUR, weight * 1.6),
+        ):
+            if box:
+                x0, y0, x1, y1 = (round(value * scale) for value in box)
+                cv2.rectangle(picture, (x0, y0), (x1, y1), colour, round(thickness))
+        if caption := _caption(ear):
+            _label(picture, caption, round(ear.box[0] * scale), round(ear.box[1] * scale), weight)
+    return picture
+
+
+def _caption(ear: "Ear") -> str:
+    if ear.candidates is not None:
+        # OpenCV's fonts have only ASCII.
+        return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", ear.name or "unknown"))
+    return "" if ear.score is None else f"{ear.score:.2f}"
+
+
+def _label(picture: np.ndarray, text: str, left: int, bottom: int, weight: float) -> None:
+    (width, height), margin = cv2.getTextSize(text, _FONT, 0.4 * weight, round(weight))
+    left, bottom = max(0, min(left, picture.shape[1] - width)), max(bottom, height + 2 * margin)
+    cv2.rectangle(picture, (left, bottom - height - 2 * margin), (left + width, bottom), _EAR_COLOUR, cv2.FILLED)
+    cv2.putText(picture, text, (left, bottom - margin), _FONT, 0.4 * weight, (0, 0, 0), round(weight), cv2.LINE_AA)

@@ -1,0 +1,28 @@
+"""Limits, names and defaults that the graph, the library and the command line share. Importing this costs nothing."""
+
+import dataclasses
+from pathlib import Path
+
+PRETRAINED = Path(__file__).parents[1] / "pretrained"
+SHIPPED_EXPORT = PRETRAINED / "saved_model"
+SAMPLES = Path(__file__).parents[1] / "samples"
+
+MAX_MEGAPIXELS = 120
+MAX_EARS = 100
+SERVER_TIMEOUT_SECONDS = 30.0
+
+DATASET_FORM = "BUILDER[/PART],source=PATH[,split=SPLIT][,weight=NUMBER][,labels=FORMAT][,cropped=yes]"
+
+# What a photo may be hard for, in the detection paper's study of robustness.
+CONDITIONS = ("occlusion", "pose", "resolution", "blur", "light", "background")
+
+# The signature that serves each filter mode; the first mode is the default.
+FILTER_SIGNATURES = {"context": "serving_default", "paper": "detect_paper", "threshold": "detect_threshold"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Thresholds:
+    """The operating point: the lowest score that the `context` and the `threshold` filter keep."""
+
+    context: float = 0.75
+    ear: float = 0.8

@@ -1,0 +1,1 @@
+"""Prepared datasets, and the augmented batches made of them."""

@@ -1,0 +1,193 @@
+"""Training scenes: one photo or a mosaic of several, each scaled, turned and mirrored, with their boxes."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from earkit.core.images import read_image
+from earkit.data.decoys import add_decoys
+from earkit.data.photometric import log_uniform, occlude, vary_appearance
+from earkit.networks.regions import Region, pan_ear_boxes
+
+IGNORE_STRIDE = 8
+# Pixels of height below which a region is neither taught nor called background.
+_MIN_HEIGHT = 10
+_SLIVER_SHARE = 0.4
+_MAX_ENLARGEMENT = 4.0
+_REDUCED_DECODING = {
+    8: cv2.IMREAD_REDUCED_COLOR_8,
+    4: cv2.IMREAD_REDUCED_COLOR_4,
+    2: cv2.IMREAD_REDUCED_COLOR_2,
+    1: cv2.IMREAD_COLOR,
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class TrainingPhoto:
+    """An example of the detection schema."""
+
+    jpeg: bytes
+    size: np.ndarray
+    ears: np.ndarray
+    heads: np.ndarray
+    heads_labelled: bool
+
+
+@dataclasses.dataclass(frozen=True)
+class Scene:
+    """Pixels with boxes `x0, y0, x1, y1` and their regions.
+
+    Attributes:
+        ignored: `[size / 8, size / 8, 3]`; true where a box of that region, centred there, is not known to be wrong.
+    """
+
+    pixels: np.ndarray
+    boxes: np.ndarray
+    regions: np.ndarray
+    ignored: np.ndarray
+
+
+@dataclasses.dataclass(frozen=True)
+class Style:
+    """How scenes are made.
+
+    Attributes:
+        tiles_per_side: the chance of a mosaic of each size.
+        varied: if not, a photo is only fitted into its tile, and mirrored or not.
+    """
+
+    tiles_per_side: dict[int, float]
+    varied: bool
+
+
+# Mosaics bring small heads, and more ears for the same computation.
+AUGMENTED = Style({1: 0.45, 2: 0.42, 3: 0.10, 4: 0.03}, varied=True)
+PLAIN = Style({1: 1.0}, varied=False)
+
+
+def compose_scene(photos: list[TrainingPhoto], size: int, random: np.random.Generator, varied: bool = True) -> Scene:
+    """Lays 1, 4, 9 or 16 photos out on a square of `size` pixels."""
+    pixels = np.empty((size, size, 3), np.uint8)
+    ignored = np.zeros((size // IGNORE_STRIDE, size // IGNORE_STRIDE, len(Region)), bool)
+    boxes, regions = [], []
+    for photo, tile in zip(photos, _tiles(round(len(photos) ** 0.5), size, random), strict=True):
+        x0, y0, x1, y1 = tile
+        tile_pixels, ears, heads = (_render if varied else _fit)(photo, tile[2:] - tile[:2], random)
+        pixels[y0:y1, x0:x1] = tile_pixels
+        ears, doubtful_ears = _split_by_visibility(ears + np.tile(tile[:2], 2), tile, 0.6, _slivers(photo))
+        heads, doubtful_heads = _split_by_visibility(heads + np.tile(tile[:2], 2), tile, 0.35)
+        # Pan-ear boxes are not cut at the tile's edge, where in a close-up they would shrink to the ear's own box.
+        for region, found, doubtful in (
+            (Region.EAR, ears, doubtful_ears),
+            (Region.PAN_EAR, pan_ear_boxes(ears), doubtful_ears),
+            (Region.HEAD, heads, doubtful_heads if photo.heads_labelled else tile[None]),
+        ):
+            boxes.append(found)
+            regions += [region] * len(found)
+            for box in doubtful / IGNORE_STRIDE:
+                (left, top), (right, bottom) = np.floor(box[:2]).astype(int), np.ceil(box[2:]).astype(int)
+                ignored[top:bottom, left:right, region] = True
+    return Scene(pixels, np.concatenate(boxes).astype(np.float32), np.array(regions, np.int32), ignored)
+
+
+def _tiles(per_side: int, size: int, random: np.random.Generator) -> Iterator[np.ndarray]:
+    def cuts() -> list[int]:
+        inner = (np.arange(1, per_side) + random.uniform(-0.2, 0.2, per_side - 1)) * size / per_side
+        return [0, *inner.astype(int), size]
+
+    for top, bottom in itertools.pairwise(cuts()):
+        for left, right in itertools.pairwise(cuts()):
+            yield np.array([left, top, right, bottom])
+
+
+def _render(photo: TrainingPhoto, tile_size: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """The tile's pixels, ears and heads."""
+    scale, focus, room = _choose_view(photo, tile_size, random)
+    linear = scale * _random_distortion(random)
+    # Keep the focus in the tile, and within that, as much of the tile covered by the photo as can be.
+    before, after = focus * scale, (photo.size - focus) * scale
+    if linear[0, 0] < 0:
+        before[0], after[0] = after[0], before[0]
+    bounds = np.clip(np.sort([before, tile_size - after], axis=0), room, tile_size - room)
+    shift = bounds[0] + random.random(2) * (bounds[1] - bounds[0]) + random.normal(0, 0.04, 2) * tile_size
+    shift -= linear @ focus
+
+    # Decoding at a reduced size is faster, and spares the warp from aliasing.
+    reduction = next(factor for factor in _REDUCED_DECODING if factor == 1 or factor * scale <= 1.1)
+    source = cv2.imdecode(np.frombuffer(photo.jpeg, np.uint8), _REDUCED_DECODING[reduction])
+    # OpenCV puts a pixel's coordinate at its centre; boxes have it at its corner.
+    warp = np.column_stack([linear * reduction, shift + linear @ np.full(2, reduction / 2) - 0.5])
+    fill = (random.integers(0, 256) + random.normal(0, 15, 3)).tolist()
+    warped = cv2.warpAffine(np.asarray(source), warp, tile_size.tolist(), borderValue=fill)
+    pixels = cv2.cvtColor(warped, cv2.COLOR_BGR2RGB)
+    ears, heads = (move_boxes(boxes, linear, shift) for boxes in (photo.ears, photo.heads))
+    if photo.heads_labelled and not len(heads) and not len(ears) and random.random() < 0.4:
+        pixels = add_decoys(pixels, random)
+    for ear in ears:
+        if random.random() < 0.12:
+            occlude(pixels, ear, random)
+    return vary_appearance(pixels, random), ears, heads
+
+
+def _fit(photo: TrainingPhoto, tile_size: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, ...]:
+    scale, mirrored = (tile_size / photo.size).min(), random.random() < 0.5
+    width, height = np.maximum(photo.size * scale, 1).round().astype(int)
+    source = cv2.resize(read_image(photo.jpeg), (width, height), interpolation=cv2.INTER_AREA)
+    pixels = np.full((*tile_size[::-1], 3), 115, np.uint8)
+    pixels[:height, :width] = source[:, ::-1] if mirrored else source
+    linear, shift = np.diag([-scale if mirrored else scale, scale]), np.array([width * mirrored, 0])
+    return pixels, *(move_boxes(boxes, linear, shift) for boxes in (photo.ears, photo.heads))
+
+
+def _choose_view(
+    photo: TrainingPhoto, tile_size: np.ndarray, random: np.random.Generator
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """The scale, the point of the photo to keep in view, and how far from the tile's edges to keep it."""
+    side = float(np.sqrt(tile_size.prod()))
+    filling = side / photo.size.max()
+    # Views of anywhere in a photo of a person show the hands, ties and eyes that are most often taken for ears.
+    if not len(photo.ears) or random.random() < 0.12:
+        scale = filling * log_uniform(random, 0.9, 4.0)
+        return scale, photo.size * random.uniform(0.15, 0.85, 2), np.zeros(2)
+    ear = photo.ears[random.integers(len(photo.ears))]
+    ear_size = ear[2:] - ear[:2]
+    close_up = random.random() < 0.12
+    ear_share = random.uniform(0.35, 0.9) if close_up else log_uniform(random, 0.08, 0.38)
+    scale = min(ear_share * side / ear_size.max(), _MAX_ENLARGEMENT)
+    scale = max(scale, filling * random.uniform(0.65, 1.1))
+    return scale, (ear[:2] + ear[2:]) / 2, np.minimum(ear_size * scale * 0.8, tile_size / 2)
+
+
+def _random_distortion(random: np.random.Generator) -> np.ndarray:
+    """A 2x2 matrix that mirrors, stretches and turns. Most turns are small, because a turned box is only a guess."""
+    angle = np.radians(random.uniform(-1, 1) * random.choice([3, 15, 40, 100], p=[0.45, 0.4, 0.12, 0.03]))
+    stretch = np.exp(random.normal(-0.02, 0.09))
+    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    return turn @ np.diag([random.choice([-1, 1]) * stretch, 1 / stretch])
+
+
+def move_boxes(boxes: np.ndarray, linear: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    """Moves the ellipse inside each box. Ears and heads are round, so moving the corners would loosen the box."""
+    centres = (boxes[:, :2] + boxes[:, 2:]) / 2 @ linear.T + shift
+    radii = np.sqrt(((boxes[:, 2:] - boxes[:, :2]) / 2) ** 2 @ (linear**2).T)
+    return np.concatenate([centres - radii, centres + radii], axis=1)
+
+
+def _slivers(photo: TrainingPhoto) -> np.ndarray:
+    """Marks the far ear of a lone head if little of it shows. Datasets disagree on whether that is an ear."""
+    areas = (photo.ears[:, 2:] - photo.ears[:, :2]).prod(axis=1)
+    return (areas < _SLIVER_SHARE * areas.max(initial=0)) & (len(photo.heads) == 1)
+
+
+def _split_by_visibility(
+    boxes: np.ndarray, tile: np.ndarray, min_visible: float, doubtful: np.ndarray | np.bool_ = np.False_
+) -> tuple[np.ndarray, np.ndarray]:
+    """The boxes to teach, and those too small, too cut off or too `doubtful` for that, both cut to the tile."""
+    clipped = np.clip(boxes, np.tile(tile[:2], 2), np.tile(tile[2:], 2))
+    size = clipped[:, 2:] - clipped[:, :2]
+    visible = size.prod(axis=1) / (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
+    taught = (visible >= min_visible) & (size.max(axis=1) >= _MIN_HEIGHT) & ~doubtful
+    return clipped[taught], clipped[~taught & (visible >= min_visible / 2)]

@@ -1,0 +1,1 @@
+"""Enrolled people: their file, their templates and the search among them."""

@@ -1,0 +1,1 @@
+"""The detector and the embedder, their backbones and their weight files."""

@@ -1,0 +1,1 @@
+"""The detection paper's network and its training (Zhang and Mu 2017, section 3.2)."""

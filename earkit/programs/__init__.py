@@ -1,0 +1,1 @@
+"""What `earkit.train`, `earkit.evaluate` and `earkit.export` put together from the layers below."""

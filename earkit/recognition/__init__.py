@@ -1,1 +1,0 @@
-"""Recognising people: the embedding model, its protocols and the gallery."""

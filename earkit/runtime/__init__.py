@@ -1,0 +1,1 @@
+"""Running an export: on LiteRT, on TensorFlow or on a server."""

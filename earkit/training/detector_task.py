@@ -1,0 +1,54 @@
+"""The detector as the training loop sees it."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+
+from earkit.core.images import read_image
+from earkit.core.limits import FILTER_SIGNATURES, Thresholds
+from earkit.data import detector_inputs
+from earkit.data.datasets import Dataset, Share
+from earkit.evaluation import metrics
+from earkit.graph.signatures import photo_detector
+from earkit.graph.stored_photo import StoredPhoto
+from earkit.networks.detector import Detector, load_detector
+from earkit.networks.weights import save_weights
+from earkit.training import detector_losses
+
+WEIGHT_FILE = "detector.safetensors"
+
+
+class DetectionTask:
+    def __init__(self, model: Detector, training: Sequence[Dataset], validation: Sequence[Dataset], size: int) -> None:
+        self.model = model
+        self._training, self._validation = training, validation
+        self._size = size
+
+    def batches(self, share: Share) -> tf.data.Dataset:
+        return detector_inputs.training_batches(self._training, self._size, share, self.model.config.ears_only)
+
+    def losses(self, batch: dict[str, Any]) -> dict[str, tf.Tensor]:
+        return detector_losses.detection_losses(self.model, batch)
+
+    def save(self, folder: Path) -> None:
+        save_weights(self.model, folder / WEIGHT_FILE)
+
+    def validate(self, folder: Path) -> dict[str, Mapping[str, float | None]]:
+        return validate(folder, self._validation, "context")
+
+
+def validate(folder: Path, datasets: Sequence[Dataset], mode: str) -> dict[str, Mapping[str, float | None]]:
+    """Scores the graph that the folder's weight file would be exported as."""
+    if not datasets:
+        return {}
+    detector = load_detector(folder / WEIGHT_FILE)
+    detect = photo_detector(detector, detector.candidates, Thresholds())
+
+    def outcome(example: dict[str, Any]) -> metrics.Outcome:
+        found = detect(StoredPhoto(read_image(example["image"])), list(FILTER_SIGNATURES).index(mode))
+        boxes, scores = (found[name].numpy()[: int(found["num_ears"])] for name in ("ear_boxes", "ear_scores"))
+        return metrics.Outcome(example["ears"], boxes, scores)
+
+    return {dataset.name: metrics.summarise(list(map(outcome, dataset.with_progress()))) for dataset in datasets}
