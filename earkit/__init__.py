@@ -1,6 +1,7 @@
 """Ear biometrics on TensorFlow."""
 
 import importlib
+import threading
 from typing import TYPE_CHECKING, Any
 
 from earkit.core.errors import EarkitError, ImageError, ServerError
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from earkit.gallery.gallery import Gallery
     from earkit.runtime.model import Model, detect, embed, load, verify
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "SAMPLES",
     "Ear",
@@ -37,12 +38,15 @@ _MODULES = {
     "Gallery": "earkit.gallery.gallery",
     "Video": "earkit.core.video",
 }
+# OpenCV replaces its own module while it loads, which a second thread must not see.
+_IMPORTING = threading.RLock()
 
 
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'earkit' has no attribute {name!r}")
-    return getattr(importlib.import_module(_MODULES[name]), name)
+    with _IMPORTING:
+        return getattr(importlib.import_module(_MODULES[name]), name)
 
 
 def __dir__() -> list[str]:

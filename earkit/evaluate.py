@@ -5,12 +5,13 @@ It prints a JSON line for each dataset and method, and writes them to a report w
 
 from absl import flags
 
-from earkit.core.limits import DATASET_FORM, FILTER_SIGNATURES
+from earkit.core.limits import DATASET_FORM, FILTER_SIGNATURES, RUNTIMES
 from earkit.programs import entry
 
 flags.adopt_module_key_flags(entry)
 FLAGS = flags.FLAGS
 flags.DEFINE_string("model", None, "An exported model (default: the shipped one).")
+flags.DEFINE_enum("runtime", None, RUNTIMES, "What runs the models (default: litert, if the export has its file).")
 flags.DEFINE_multi_string("data", None, f"{DATASET_FORM}. The default split is test.", required=True)
 flags.DEFINE_enum("filter", "context", list(FILTER_SIGNATURES), "How to decide what is an ear.")
 flags.DEFINE_multi_enum("also_filter", [], list(FILTER_SIGNATURES), "Compare with the same model under this filter.")

@@ -1,5 +1,9 @@
-"""Exports trained weights as one SavedModel: python -m earkit.export --detector=runs/mine --export_dir=models/mine"""
+"""Exports trained weights: python -m earkit.export --detector=runs/mine --export_dir=models/mine
 
+An export is a SavedModel for TF Serving, with the same pipeline as a LiteRT file inside its folder.
+"""
+
+import dataclasses
 from pathlib import Path
 
 from absl import flags
@@ -13,15 +17,22 @@ _EXPORT_DIR = flags.DEFINE_string("export_dir", None, "The model goes to its nex
 _CONTEXT = flags.DEFINE_float("context_threshold", Thresholds.context, "The `context` filter's lowest score.", 0.01, 1)
 _EAR = flags.DEFINE_float("ear_threshold", Thresholds.ear, "The `threshold` filter's lowest score.", 0.01, 1)
 _VERIFY = flags.DEFINE_float("verify_threshold", None, "The similarity `verify` needs (default: as calibrated).", -1, 1)
+_INT8 = flags.DEFINE_bool("int8", True, "Run the LiteRT file's networks in int8, if a check shows that they bear it.")
 
 
 def main() -> None:
     from earkit.graph.exporting import export
-    from earkit.networks.weights import weights_file
+    from earkit.networks import weights
+    from earkit.programs.recipes import load_any
 
-    detector, embedder = weights_file(_DETECTOR.value, "detector"), weights_file(_EMBEDDER.value, "embedder")
-    thresholds = Thresholds(_CONTEXT.value, _EAR.value)
-    print(export(detector, embedder, thresholds, Path(_EXPORT_DIR.value).expanduser(), _VERIFY.value))
+    detector_file = weights.weights_file(_DETECTOR.value, "detector")
+    embedder_file = weights.weights_file(_EMBEDDER.value, "embedder")
+    detector, embedder = load_any(detector_file, "detector"), load_any(embedder_file, "embedder")
+    calibration = weights.read_calibration(embedder_file)
+    if _VERIFY.value is not None:
+        calibration = dataclasses.replace(calibration, verify_threshold=_VERIFY.value)
+    thresholds, base = Thresholds(_CONTEXT.value, _EAR.value), Path(_EXPORT_DIR.value).expanduser()
+    print(export(detector, embedder, thresholds, calibration, base, _INT8.value))
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 Running the same command again resumes where the run stopped.
 """
 
+import dataclasses
 from pathlib import Path
 
 from absl import flags
@@ -45,13 +46,17 @@ flags.DEFINE_integer("seed", 0, "Seeds the new weights, the order of examples an
 
 
 def main() -> None:
-    from earkit.training.run import run_training
+    from earkit.programs.recipes import recipe_for
+    from earkit.training.run import Settings, check_same_run, run_training
 
-    run_dir = Path(FLAGS.run_dir).expanduser()
+    values = {field.name: FLAGS[field.name].value for field in dataclasses.fields(Settings)}
+    values["run_dir"] = Path(FLAGS.run_dir).expanduser()
+    settings = Settings(**values)
     own_flags = FLAGS.get_key_flags_for_module(__name__)
     flagfile = "".join(f"{line}\n" for flag in own_flags if (line := flag.serialize()))
-    if exported := run_training(FLAGS, run_dir, flagfile):
-        print(exported)
+    check_same_run(settings.run_dir, flagfile)
+    if made := run_training(settings, recipe_for(settings), flagfile):
+        print(made)
 
 
 if __name__ == "__main__":

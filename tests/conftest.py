@@ -6,7 +6,7 @@ import pytest
 
 from earkit.core import quiet
 
-quiet.import_tensorflow()
+quiet.lower_log_levels()
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 

@@ -12,12 +12,22 @@ install() {
     env/bin/pip list 2>/dev/null | grep '^tensorflow '
     samples=$(env/bin/python -c 'import earkit; print(earkit.SAMPLES)')
     env/bin/earkit detect "$samples/grace_hopper.jpg" | grep '"box"'
+    env/bin/earkit detect --runtime=tensorflow "$samples/grace_hopper.jpg" | grep '"box"'
     env/bin/earkit verify "$samples/grace_hopper.jpg" "$samples/astronaut.jpg" | grep '"same": false'
 }
 
 install "$git_url"
 env/bin/pip wheel --quiet --no-deps "$git_url"
 wheel=$(echo earkit-*.whl)
+
+# The slim install of docs/small-devices.md.
+"${PYTHON:-python3}" -m venv slim
+slim/bin/pip install --quiet --no-deps "$wheel"
+slim/bin/pip install --quiet ai-edge-litert opencv-python-headless pillow pillow-heif tqdm
+slim/bin/python -c 'import importlib.util as util; assert not util.find_spec("tensorflow")'
+slim/bin/earkit verify "$samples/grace_hopper.jpg" "$samples/grace_hopper.jpg" | grep '"same": true'
+du -sh slim
+
 install "$wheel" 'tensorflow==2.20.*'
 
 env/bin/pip install --quiet "${wheel}[train]"

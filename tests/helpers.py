@@ -8,10 +8,12 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import pillow_heif
 from PIL import ExifTags, Image
 
 import earkit
 from earkit.cli import main
+from earkit.core.images import read_image
 
 ROOT = Path(__file__).parents[1]
 HOPPER = earkit.SAMPLES / "grace_hopper.jpg"
@@ -38,7 +40,10 @@ def encode(pixels, image_format="PNG", orientation=1, **options):
         options["exif"] = Image.Exif()
         options["exif"][ExifTags.Base.Orientation] = orientation
     file = io.BytesIO()
-    photo.save(file, image_format, **options)
+    if image_format == "HEIF":
+        pillow_heif.from_pillow(photo).save(file)
+    else:
+        photo.save(file, image_format, **options)
     return file.getvalue()
 
 
@@ -81,6 +86,14 @@ def iou(first, second):
     return width * height / (areas - width * height)
 
 
+def assert_same_ears(first, second):
+    """Two results of `embed`, as far as int8 lets them be the same."""
+    assert len(first.ears) == len(second.ears) > 0
+    for ear in first.ears:
+        twin = max(second.ears, key=lambda other: iou(ear.box, other.box))
+        assert iou(ear.box, twin.box) > 0.75 and ear.embedding @ twin.embedding > 0.9
+
+
 def run_cli(*arguments):
     """The exit status and the lines printed."""
     with contextlib.redirect_stdout(io.StringIO()) as output:
@@ -91,6 +104,23 @@ def run_cli(*arguments):
 def run_module(module, *arguments, **options):
     command = [sys.executable, "-m", module, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+def run_script(script, *arguments, **options):
+    """In a new interpreter, which must succeed."""
+    command = [sys.executable, "-c", script, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=300, **options)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def searched_photos():
+    """Between them they need every round of the search."""
+    portrait = read_image(HOPPER)
+    scene = np.full((900, 1200, 3), 128, np.uint8)
+    scene[500:650, 800:928] = cv2.resize(portrait, (128, 150), interpolation=cv2.INTER_AREA)
+    group = np.tile(cv2.resize(portrait[:400, 70:470], (200, 200), interpolation=cv2.INTER_AREA), (2, 3, 1))
+    return [portrait, read_image(ASTRONAUT), scene, group, portrait[170:290, 325:390]]
 
 
 def examples(dataset):

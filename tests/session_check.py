@@ -24,7 +24,7 @@ def run(name, inputs):
 
 
 def on_photos(name, batch):
-    outputs = run(name, {"image_bytes": batch, "filter_mode": [0] * len(batch), "anything": batch})
+    outputs = run(name, {"image_bytes": batch, "filter": ["context"] * len(batch), "anything": batch})
     assert all(len(output) == len(batch) for output in outputs.values()), name
     return outputs
 

@@ -16,7 +16,8 @@ def test_photos_come_back_in_order_and_within_the_budget_of_pixels(tmp_path, mon
     paths = [str(tmp_path / f"{number}.png") for number in range(8)]
     running, counts, together = set(), [], threading.Barrier(at_once, timeout=30)
 
-    def work(path):
+    def work(one):
+        path = one.path
         running.add(path)
         together.wait()
         time.sleep(0.02 if path == paths[0] else 0.002)
@@ -30,7 +31,9 @@ def test_photos_come_back_in_order_and_within_the_budget_of_pixels(tmp_path, mon
 
 def test_an_error_keeps_its_place():
     files = ["a.jpg", ImageError("no such file", "b.jpg"), "c.jpg"]
-    first, second, third = (outcome for _, outcome in batch.results_of(batch.inputs_of(files), str.upper))
+    first, second, third = (
+        outcome for _, outcome in batch.results_of(batch.inputs_of(files), lambda one: one.image.upper())
+    )
     assert (first(), third()) == ("A.JPG", "C.JPG")
     with pytest.raises(ImageError, match="no such file"):
         second()

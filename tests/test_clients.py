@@ -30,8 +30,8 @@ def test_every_format_gives_what_it_gives_locally(server, image_format):
     image = pixels if image_format == "array" else encode(pixels, image_format, 6 if image_format == "JPEG" else 1)
     model = earkit.load(server.url)
     for mode in FILTER_SIGNATURES:
-        assert model.detect(image, mode) == earkit.detect(image, mode)
-    for served, local in zip(model.embed(image).ears, earkit.embed(image).ears, strict=True):
+        assert model.detect(image, mode) == earkit.load(runtime="tensorflow").detect(image, mode)
+    for served, local in zip(model.embed(image).ears, earkit.load(runtime="tensorflow").embed(image).ears, strict=True):
         np.testing.assert_allclose(served.embedding, local.embedding, atol=1e-5)
 
 
@@ -47,7 +47,7 @@ def test_the_verbs_give_the_same_lines(server, tmp_path):
         ]
         return [run_cli(*command, *options) for command in commands]
 
-    assert lines(tmp_path / "served.db", "--model", server.url) == lines(tmp_path / "local.db")
+    assert lines(tmp_path / "served.db", "--model", server.url) == lines(tmp_path / "local.db", "--runtime=tensorflow")
 
 
 def test_the_client_needs_no_tensorflow(server):
@@ -91,7 +91,9 @@ def test_the_example_clients(server, protocol):
     address = server.url if protocol == "rest" else server.grpc_address
     command = [sys.executable, CLIENTS / f"{protocol}_client.py", address, HOPPER, ROOT / "README.md"]
     good, bad = map(json.loads, subprocess.check_output(command).splitlines())
-    np.testing.assert_allclose(good["boxes"], [ear.box for ear in earkit.detect(HOPPER).ears], atol=0.2)
+    np.testing.assert_allclose(
+        good["boxes"], [ear.box for ear in earkit.load(runtime="tensorflow").detect(HOPPER).ears], atol=0.2
+    )
     assert bad["error"].startswith("not an image") and not bad["boxes"]
 
 

@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import encode, examples, noise, problems, write_files
+from helpers import encode, examples, noise, problems, write_files, yolo_files
 
 from earkit import EarkitError
 from earkit.core.images import read_image
@@ -150,3 +150,18 @@ def test_awe_w_takes_boxes_from_the_parts_of_its_masks(build):
         assert example["ears"].tolist() == [EAR, [70, 25, 80, 45]]
     (example,) = examples(build({"AWE/heads.json": coco([0, 0, 60, 50], "head", file="train/0650.png")}, "awe_w"))
     assert example["heads"].tolist() == [HEAD] and example["heads_labelled"]
+
+
+def test_a_build_follows_the_readers_version(build, monkeypatch):
+    first = build(yolo_files()).builder.data_path
+    assert build({}).builder.data_path == first
+    monkeypatch.setattr("tfds_builders.source_builder.READERS_VERSION", 0)
+    assert build({}).builder.data_path != first
+
+
+def test_examples_keep_their_order_across_files(build, monkeypatch):
+    monkeypatch.setattr("tfds_builders.shards._SHARD_BYTES", 2000)
+    names = [f"{number:02}.png" for number in range(23)]
+    dataset = build(dict.fromkeys(names, encode(noise(8, 8))), "ear_boxes,labels=none,split=train[2:]")
+    assert dataset.builder.info.splits["train"].num_shards > 5
+    assert [example["file_name"].decode() for example in examples(dataset)] == names[2:]

@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 import earkit
 from earkit.data import detector_inputs, scenes
 from earkit.data.datasets import Share, open_dataset
-from earkit.networks import proposals
 from earkit.networks.detector import Detector, DetectorConfig
 from earkit.networks.regions import Region, pan_ear_boxes
 from earkit.training import detector_losses
@@ -48,12 +47,6 @@ def test_boxes_follow_the_pixels_through_augmentation(seed, count):
     for x0, y0, x1, y1 in scene.boxes[scene.regions == Region.EAR].round().astype(int):
         assert 0.5 < (scene.pixels[y0:y1, x0:x1, 0] > 127).mean() < 0.95
     assert scene.ignored[..., Region.HEAD].all()
-
-
-def test_anchors_made_at_run_time_are_model_gardens():
-    expected = [proposals.region_anchors(region, 192) for region in Region]
-    for level, anchors in proposals.anchors_for({level: boxes[None] for level, boxes in expected[0].items()}).items():
-        np.testing.assert_allclose(anchors[0], tf.concat([boxes[level] for boxes in expected], -1), atol=1e-3)
 
 
 def test_a_set_without_head_labels_teaches_nothing_about_heads(ears_only):

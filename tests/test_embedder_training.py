@@ -12,7 +12,7 @@ import earkit
 from earkit.data import embedder_inputs
 from earkit.data.datasets import Share
 from earkit.networks import alignment
-from earkit.networks.embedder import EmbedderConfig, build_embedder
+from earkit.networks.embedder import AlignedEmbedder, EmbedderConfig
 from earkit.training.classifier import Classifier
 
 
@@ -23,7 +23,7 @@ def test_each_loss_learns(loss, build):
     batch = next(
         iter(embedder_inputs.training_batches([dataset], [embedder_inputs.subjects_of(dataset)], (32, 64), Share(8)))
     )
-    classifier = Classifier(build_embedder(EmbedderConfig(width=32, height=64, architecture="aligned")), [4], loss)
+    classifier = Classifier(AlignedEmbedder(EmbedderConfig(width=32, height=64)), [4], loss)
     optimizer, history = tf_keras.optimizers.legacy.Adam(3e-4), []
     for _ in range(10):
         with tf.GradientTape() as tape:
@@ -72,7 +72,7 @@ def test_fine_tuning_exports_a_calibrated_model_that_can_be_evaluated(tmp_path):
     assert model.detector_fingerprint == shipped.detector_fingerprint
     assert model.calibration.verify_threshold >= shipped.calibration.verify_threshold
 
-    flags = ["--model=run/export", f"--data={spec},split=validation", data_dir, "--plots=plots"]
+    flags = ["--model=run/export", f"--data={spec},split=validation", data_dir, "--plots=plots", "--runtime=tensorflow"]
     scored = run_module("earkit.evaluate", *flags, cwd=tmp_path)
     scores = json.loads(scored.stdout)
     assert (scores["people"], scores["ears"]) == (10, 30) and scores["rank1"] > 0.8

@@ -1,35 +1,41 @@
-"""The committed export against today's code. If this fails, export the shipped weights again."""
+"""The committed export against today's code. If this fails, raise the code's version and export again."""
 
-import cv2
-import numpy as np
 import pytest
-from helpers import ASTRONAUT, HOPPER, run_module
+from helpers import assert_same_ears, run_module, searched_photos
 
 import earkit
-from earkit.core.images import read_image
-from earkit.core.limits import FILTER_SIGNATURES
-
-
-def photos():
-    """Between them they need every round of the search."""
-    portrait = read_image(HOPPER)
-    scene = np.full((900, 1200, 3), 128, np.uint8)
-    scene[500:650, 800:928] = cv2.resize(portrait, (128, 150), interpolation=cv2.INTER_AREA)
-    group = np.tile(cv2.resize(portrait[:400, 70:470], (200, 200), interpolation=cv2.INTER_AREA), (2, 3, 1))
-    return [portrait, read_image(ASTRONAUT), scene, group, portrait[170:290, 325:390]]
+from earkit.core.limits import FILTER_SIGNATURES, SHIPPED_EXPORT
+from earkit.graph import exporting
+from earkit.networks import weights
+from earkit.programs.recipes import load_any
+from earkit.runtime.exports import LITERT_FILE
 
 
 def test_a_fresh_export_finds_what_the_committed_one_finds(tmp_path):
     done = run_module("earkit.export", f"--export_dir={tmp_path}")
-    assert done.returncode == 0, done.stderr
-    fresh, committed = earkit.load(tmp_path), earkit.load()
+    assert (done.returncode, done.stderr) == (0, "")
+    fresh, committed = (earkit.load(folder, runtime="tensorflow") for folder in (tmp_path, None))
     assert fresh.detector_fingerprint == committed.detector_fingerprint
     assert fresh.embedder_fingerprint == committed.embedder_fingerprint
     assert fresh.calibration == committed.calibration
-    for photo in photos():
+    for photo in searched_photos():
         for mode in FILTER_SIGNATURES:
             for new, old in zip(fresh.detect(photo, mode).ears, committed.detect(photo, mode).ears, strict=True):
                 assert new.box == pytest.approx(old.box, abs=0.2)
                 assert new.score == pytest.approx(old.score, abs=1e-3)
         for new, old in zip(fresh.embed(photo).ears, committed.embed(photo).ears, strict=True):
             assert new.embedding @ old.embedding > 0.9999
+
+    # Another CPU measures other ranges for int8, so the LiteRT files agree only as the two runtimes do.
+    sizes = [(folder / LITERT_FILE).stat().st_size for folder in (tmp_path / "1", SHIPPED_EXPORT)]
+    assert sizes[0] == pytest.approx(sizes[1], rel=0.01)
+    for photo in searched_photos()[:3]:
+        assert_same_ears(earkit.load(tmp_path).embed(photo), earkit.embed(photo))
+
+
+def test_a_fingerprint_follows_the_weights_and_the_codes_version():
+    embedder = load_any(weights.weights_file("shipped", "embedder"), "embedder")
+    assert weights.fingerprint(embedder, exporting.CUTTING_VERSION) == earkit.load().embedder_fingerprint
+    assert weights.fingerprint(embedder, exporting.CUTTING_VERSION + 1) != earkit.load().embedder_fingerprint
+    embedder.weights[-1].assign(embedder.weights[-1] + 1)
+    assert weights.fingerprint(embedder, exporting.CUTTING_VERSION) != earkit.load().embedder_fingerprint

@@ -1,5 +1,6 @@
 import contextlib
 import copy
+import dataclasses
 import shutil
 import sqlite3
 import stat
@@ -31,13 +32,13 @@ def other_model(fail_after=None):
     model, calls = copy.copy(earkit.load()), []
     model.embedder_fingerprint = "other"
 
-    def embedding(result, ear):
+    def with_traits(result, ear):
         calls.append(ear)
         if len(calls) == fail_after:
             raise KeyboardInterrupt
-        return earkit.load()._embedding(result, ear)[::-1]
+        return dataclasses.replace(ear, embedding=earkit.load()._with_traits(result, ear).embedding[::-1])
 
-    model._embedding = embedding
+    model._with_traits = with_traits
     return model
 
 

@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 
 from earkit import EarkitError
 from earkit.networks import backbones
-from earkit.networks.embedder import EmbedderConfig, PaddedEmbedder, build_embedder
+from earkit.networks.embedder import EmbedderConfig
 from earkit.papers.helloear import experiment, protocol
+from earkit.papers.helloear.network import PaddedEmbedder
 from earkit.papers.helloear.protocol import Shot
 from earkit.training import loop
 from earkit.training.cluster import Cluster
@@ -59,7 +60,7 @@ def test_pair_lists_are_read_and_may_hold_no_training_ear(tmp_path):
 
 
 def test_an_ear_is_padded_to_256_and_cropped_to_224():
-    embedder = PaddedEmbedder(EmbedderConfig("resnet18", 224, 224, architecture="padded"))
+    embedder = PaddedEmbedder(EmbedderConfig("resnet18", 224, 224))
     white = np.full((100, 50, 3), 255, np.uint8)
     square, crop = embedder.square(white).numpy(), embedder.cut(white).numpy()
     assert square.shape == (256, 256, 3) and np.flatnonzero(square[0, :, 0] > 0).tolist() == list(range(64, 192))
@@ -91,9 +92,9 @@ def test_the_whole_protocol(build, tmp_path, monkeypatch):
     }
     write_files(tmp_path / "source", files)
     subsets = experiment.open_subsets([build({}, f"ustb_helloear/{name},cropped=yes") for name in "ab"], [], seed=0)
-    config = EmbedderConfig("tiny", 16, 16, dimensions=16, architecture="padded")
+    config = EmbedderConfig("tiny", 16, 16, dimensions=16)
     schedule = loop.Schedule(30, 8, "sgd", 0.01, 0.0, 99, 0)
-    page = experiment.run_experiment(subsets, lambda: build_embedder(config), schedule, tmp_path, Cluster("one_device"))
+    page = experiment.run_experiment(subsets, lambda: PaddedEmbedder(config), schedule, tmp_path, Cluster("one_device"))
 
     scores = json.loads(page.with_suffix(".json").read_text())
     assert [(row["fold"], row["recognition_rate"]) for row in scores["recognition"]] == [
@@ -104,6 +105,7 @@ def test_the_whole_protocol(build, tmp_path, monkeypatch):
     ]
     assert protocol.read_pairs(tmp_path / "pairs_B.csv", protocol.frames_of(subsets[1].dataset)) == subsets[1].pairs
     kernels = [
-        safetensors.numpy.load_file(tmp_path / fold / "embedder.safetensors")["0/0"] for fold in ("A1", "A2", "B2")
+        safetensors.numpy.load_file(tmp_path / fold / "embedder.safetensors")["backbone/0/kernel"]
+        for fold in ("A1", "A2", "B2")
     ]
     assert np.abs(kernels[2] - kernels[0]).mean() < np.abs(kernels[2] - kernels[1]).mean() / 2

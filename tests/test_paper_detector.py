@@ -6,10 +6,9 @@ import tf_keras
 from helpers import HOPPER, HOPPER_EARS
 
 import earkit
-from earkit.core.limits import Thresholds
+from earkit.core.limits import RUNTIMES
 from earkit.data import detector_inputs, scenes
 from earkit.data.datasets import Share
-from earkit.graph.exporting import export
 from earkit.networks import backbones, weights
 from earkit.networks.regions import Region
 from earkit.papers.detection import network
@@ -17,6 +16,7 @@ from earkit.papers.detection.alternation import AlternatingStep, Alternation, tr
 from earkit.papers.detection.network import PaperConfig, PaperDetector
 from earkit.training import loop
 from earkit.training.cluster import Cluster
+from earkit.training.recipes import export_detector
 
 EAR_ROWS = "".join(f"a.jpg,ear,{x0},{y0},{x1},{y1}\n" for x0, y0, x1, y1 in HOPPER_EARS)
 EARS_ONLY = {"a.jpg": HOPPER.read_bytes(), "boxes.csv": "image,class,x0,y0,x1,y1\n" + EAR_ROWS}
@@ -51,13 +51,15 @@ def test_each_step_trains_and_freezes_what_the_paper_says(build, tmp_path, monke
         same = {name for name, part in parts.items() if all(map(np.array_equal, before[name], part.get_weights()))}
         assert parts.keys() - same == trained, step
 
-    embedder = weights.weights_file("shipped", "embedder")
-    monkeypatch.setattr("earkit.graph.exporting._MAX_FROZEN_WEIGHTS", 0)
-    exported = export(tmp_path / "detector.safetensors", embedder, Thresholds(), tmp_path / "export")
+    monkeypatch.setattr("earkit.graph.saved_model._MAX_CONSTANT_WEIGHTS", 0)
+    exported = export_detector(
+        weights.load_network(tmp_path / "detector.safetensors", PaperDetector), tmp_path / "export"
+    )
     # As for VGG-16, the weights are now variables, which the runtime has to restore.
-    unfrozen = earkit.load(exported)
-    assert [len(boxes) > 0 for boxes in unfrozen.detect(HOPPER, "paper").regions.values()] == [True] * 3
-    assert unfrozen.embed(HOPPER, True).ears[0].embedding @ earkit.embed(HOPPER, True).ears[0].embedding > 0.9999
+    for runtime in RUNTIMES:
+        fresh, shipped = earkit.load(exported, runtime=runtime), earkit.load(runtime=runtime)
+        assert [len(boxes) > 0 for boxes in fresh.detect(HOPPER, "paper").regions.values()] == [True] * 3
+        assert fresh.embed(HOPPER, True).ears[0].embedding @ shipped.embed(HOPPER, True).ears[0].embedding > 0.99
 
 
 def test_the_papers_network_needs_heads(build, tmp_path):

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 
 import numpy as np
@@ -6,6 +7,8 @@ from helpers import HOPPER, encode, examples, noise, problems
 
 import earkit
 from earkit.core.images import read_image
+from earkit.core.limits import SHIPPED_EXPORT
+from earkit.runtime.exports import read_description
 
 CROP = encode(noise(20, 30))
 OWN = "ear_identities,cropped=yes"
@@ -87,3 +90,10 @@ def test_awe_reads_its_annotations_and_reports_a_missing_crop(build):
 def test_another_layout_says_what_was_expected(build, builder):
     with pytest.raises(earkit.EarkitError, match=r"expected .*; found 1 files, such as photo\.png"):
         build({"photo.png": CROP}, builder)
+
+
+def test_crops_are_cut_again_by_another_detector_or_search(build, monkeypatch):
+    first = build({"a/1.jpg": HOPPER.read_bytes(), "b/1.jpg": HOPPER.read_bytes()}, "ear_identities").builder.data_path
+    other = dataclasses.replace(read_description(SHIPPED_EXPORT), detector_fingerprint="other")
+    monkeypatch.setattr("tfds_builders.recognition_builder.read_description", lambda folder: other)
+    assert build({}, "ear_identities").builder.data_path != first

@@ -7,6 +7,7 @@ from helpers import ASTRONAUT, HOPPER, encode, noise, run_cli
 
 import earkit
 from earkit.core.images import read_image
+from earkit.core.photo import Photo
 from earkit.core.results import Ear, Result
 
 
@@ -65,7 +66,7 @@ HEAD, OTHER_HEAD, FAR_HEAD = [0, 0, 100, 120], [200, 0, 290, 110], [200, 0, 220,
 )
 def test_who_counts_as_company(ear_heads, heads, alone):
     ears = [Ear([0, 0, 10 + index, 20], 1.0, head, None) for index, head in enumerate(ear_heads)]
-    result = Result(None, 300, 200, ears, False, noise(300, 200), heads)
+    result = Result(None, 300, 200, ears, False, Photo(noise(300, 200)), heads)
     if alone:
         assert result.ears_of_one_person() == ears[::-1]
     else:

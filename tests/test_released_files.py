@@ -9,10 +9,9 @@ import pytest
 from helpers import HOPPER, ROOT
 
 import earkit
-from earkit.networks.detector import load_detector
-from earkit.networks.embedder import load_embedder
+from earkit.programs.recipes import load_any
 
-RELEASES = {"0.1.0": "61b7703", "0.2.0": "4c63014"}
+RELEASES = {"0.1.0": "61b7703", "0.2.0": "4c63014", "0.3.0": "68768f8"}
 
 
 @pytest.fixture(scope="module", params=RELEASES)
@@ -27,11 +26,26 @@ def pretrained(request, tmp_path_factory):
     return folder
 
 
-def test_weight_files_give_what_their_export_gave(pretrained):
-    result = earkit.load(pretrained / "saved_model").embed(HOPPER)
-    embedder = load_embedder(pretrained / "embedder.safetensors")
+@pytest.fixture(scope="module")
+def model(pretrained):
+    return earkit.load(pretrained / "saved_model")
+
+
+def test_weight_files_give_what_their_export_gave(pretrained, model):
+    result = model.embed(HOPPER)
+    embedder = load_any(pretrained / "embedder.safetensors", "embedder")
     assert len(result.ears) == 2
     for ear in result.ears:
         np.testing.assert_allclose(embedder.embed(embedder.cut(result.crop(ear))[None])[0], ear.embedding, atol=1e-4)
-    _, scores = load_detector(pretrained / "detector.safetensors").candidates(result.pixels[:512:2, ::2].astype("f4"))
+    detector = load_any(pretrained / "detector.safetensors", "detector")
+    _, scores = detector.candidates(result.pixels[:512:2, ::2].astype("f4"))
     assert np.max(scores, axis=1).min() > 0.9
+
+
+def test_an_export_runs_on_tensorflow_by_itself_under_each_filter(pretrained, model, tmp_path):
+    assert [len(model.detect(HOPPER, mode).ears) for mode in ("context", "threshold")] == [2, 2]
+    assert model.detect(HOPPER, "paper").ears != model.detect(HOPPER).ears != model.detect(HOPPER, "threshold").ears
+    with pytest.raises(earkit.EarkitError, match="no LiteRT file"):
+        earkit.load(pretrained / "saved_model", runtime="litert")
+    earkit.Gallery(tmp_path / "people.db", model).enroll("Grace", HOPPER)
+    assert earkit.Gallery(tmp_path / "people.db").identify(HOPPER).ears[0].name == "Grace"

@@ -25,7 +25,7 @@ def test_a_batch_of_bytes_gives_what_the_library_gives(signatures, mode, name):
     outputs = signatures[name](image_bytes=tf.constant([HOPPER.read_bytes(), HOPPER.read_bytes()[:999], turned]))
     assert [bool(error) for error in outputs["error"].numpy()] == [False, True, False]
     assert all(outputs[key].shape == (3, MAX_EARS, 4) for key in ("ear_boxes", "head_boxes", "pan_ear_boxes"))
-    ears = earkit.detect(HOPPER, mode).ears
+    ears = earkit.load(runtime="tensorflow").detect(HOPPER, mode).ears
     assert outputs["num_ears"].numpy().tolist() == [len(ears), 0, len(ears)]
     expected = np.zeros((3, MAX_EARS, 4))
     expected[[0, 2], : len(ears)] = np.reshape([ear.box for ear in ears], (-1, 4))
@@ -33,7 +33,7 @@ def test_a_batch_of_bytes_gives_what_the_library_gives(signatures, mode, name):
 
 
 def test_recognize_and_embed_give_the_librarys_embeddings(signatures):
-    result = earkit.embed(HOPPER)
+    result = earkit.load(runtime="tensorflow").embed(HOPPER)
     expected = np.zeros((2, MAX_EARS, len(result.ears[0].embedding)))
     expected[0, :2] = [ear.embedding for ear in result.ears]
     outputs = signatures["recognize"](image_bytes=tf.constant([HOPPER.read_bytes(), b""]))

@@ -19,7 +19,8 @@ from tensorflow_serving.config import model_server_config_pb2
 
 import earkit
 from earkit.core.limits import SHIPPED_EXPORT
-from earkit.runtime.session import Runtime
+from earkit.runtime import exports
+from earkit.runtime.session import SessionBackend
 from earkit.serving import layout
 
 EXPORT = ROOT / "export"
@@ -68,7 +69,9 @@ def test_the_awkward_files_in_one_batch(shared):
     expected = json.loads((shared / "awkward/expected.json").read_bytes())
     names = [name for name in expected if not name.endswith((".tiff", ".ppm", ".heic"))]
     batch = [(shared / "awkward" / name).read_bytes() for name in names]
-    outputs = Runtime(SHIPPED_EXPORT).run("serving_default", image_bytes=batch)
+    outputs = SessionBackend(SHIPPED_EXPORT, exports.read_description(SHIPPED_EXPORT)).run(
+        "serving_default", image_bytes=batch
+    )
     for name, error, count, boxes in zip(names, *map(outputs.get, ("error", "num_ears", "ear_boxes")), strict=True):
         wanted = expected[name]
         assert wanted["error"] in error.decode() if "error" in wanted else not error, name
@@ -91,13 +94,16 @@ def test_exports_get_the_next_number_and_their_operating_point(tmp_path):
     assert (
         run_module("earkit.serving.layout", "export/models/earkit", cwd=tmp_path).stdout == "export/models/earkit/1\n"
     )
-    flags = [f"--flagfile={EXPORT / 'shipped.cfg'}", "--context_threshold=1", "--verify_threshold=0.9"]
+    flags = [f"--flagfile={EXPORT / 'shipped.cfg'}", "--context_threshold=1", "--verify_threshold=0.9", "--noint8"]
     assert run_module("earkit.export", *flags, cwd=tmp_path).stdout == "export/models/earkit/2\n"
     base = tmp_path / "export/models/earkit"
-    assert [(version / layout.WARM_UP_FILE).is_file() for version in base.iterdir()] == [True, True]
+    assert [(version / exports.WARM_UP_FILE).is_file() for version in base.iterdir()] == [True, True]
     newest = earkit.load(base)
     assert newest.calibration.verify_threshold == 0.9 and not newest.detect(HOPPER).ears
     assert newest.embedder_fingerprint == earkit.load().embedder_fingerprint
+    exact = earkit.load(runtime="tensorflow").detect(HOPPER, "threshold")
+    for ear, twin in zip(newest.detect(HOPPER, "threshold").ears, exact.ears, strict=True):
+        assert ear.box == pytest.approx(twin.box, abs=0.3)
 
 
 def test_a_failed_export_leaves_nothing_and_rivals_get_a_number_each(tmp_path):

@@ -13,8 +13,9 @@ import tensorflow_datasets as tfds
 from earkit.core.errors import EarkitError
 from earkit.core.images import encode_image
 from earkit.core.limits import SHIPPED_EXPORT
+from earkit.core.photo import Photo
+from earkit.runtime.exports import read_description
 from earkit.runtime.model import load
-from earkit.serving.layout import read_description
 from tfds_builders.readers.identity_list import Identity, identity_lists, read_identities
 from tfds_builders.readers.splits import split_of
 from tfds_builders.source_builder import Draft, Drafts, Example, SourceBuilder
@@ -34,7 +35,8 @@ class RecognitionBuilder(SourceBuilder):
         if answer not in ("yes", "true", "no", "false"):
             raise EarkitError(f"expected cropped=yes or cropped=no, got {cropped!r}")
         self._cropped = answer in ("yes", "true")
-        variant = "" if self._cropped else read_description(SHIPPED_EXPORT)["detector_fingerprint"]
+        cutter = read_description(SHIPPED_EXPORT)
+        variant = "" if self._cropped else f"{cutter.detector_fingerprint} {cutter.thresholds.context}"
         super().__init__(variant=variant, **kwargs)
 
     def _features(self) -> tfds.features.FeaturesDict:
@@ -64,7 +66,7 @@ class RecognitionBuilder(SourceBuilder):
         if self._cropped:
             jpeg = self._read_photo(photo)[1] if frame is None else encode_image(frame)
         else:
-            result = load().detect(self.source.read_bytes(photo) if frame is None else frame)
+            result = load().detect(Photo(self.source.read_bytes(photo) if frame is None else frame))
             jpeg = encode_image(result.crop(result.ears_of_one_person()[0]))
         return {"image": io.BytesIO(jpeg), **dataclasses.asdict(identity)}
 

@@ -2,23 +2,23 @@
 
 import abc
 import hashlib
-import io
+import itertools
 import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
-from unittest import mock
 
 import numpy as np
 import tensorflow_datasets as tfds
-from PIL import ExifTags, Image
-from tensorflow_datasets.core import shuffle
+from PIL import ExifTags
+from tensorflow_datasets.core.dataset_builder import FileReaderBuilder
 
 from earkit.core.errors import EarkitError, ImageError
-from earkit.core.images import encode_image, read_image
+from earkit.core.images import encode_image, opened, read_image
 from tfds_builders.readers.source import Source
+from tfds_builders.shards import write_split
 
 Example = dict[str, Any]
 # The file that an example comes from, and the function that makes it or raises EarkitError.
@@ -26,10 +26,8 @@ Draft = tuple[str, Callable[[], Example]]
 Drafts = Mapping[str, Iterable[Draft]]
 
 _PROBLEMS_SHOWN = 20
-# TFDS sorts examples in memory up to a limit, and past it in files chosen by the top bits of the key. Its own limit
-# is a gigabyte, and small keys would all share one file.
-_SORTED_IN_MEMORY = 16 << 20
-_KEY_STEP = 2**128 // 4_000_000
+# Part of every build's name. Raise it with any change to what a builder or a reader makes of the same files.
+READERS_VERSION = 1
 
 
 class Part(tfds.core.BuilderConfig):
@@ -40,8 +38,8 @@ class Part(tfds.core.BuilderConfig):
         self.images, self.folder = images, folder
 
 
-class SourceBuilder(tfds.core.GeneratorBasedBuilder):
-    """Builds into a config named after the source's fingerprint, so an edited source is never served stale.
+class SourceBuilder(FileReaderBuilder):
+    """Builds into a config named after the source's files and the readers' version, so no build is ever stale.
 
     Examples keep their order, so that a slice such as `train[:100]` means the same files as in the source.
     Whatever cannot be used is listed in `info.metadata["problems"]`, and the rest is built.
@@ -74,7 +72,7 @@ class SourceBuilder(tfds.core.GeneratorBasedBuilder):
         config = self.part
         if source is not None:
             self.source = self._open(Path(source))
-            digest = hashlib.sha256((self.source.fingerprint + variant).encode()).hexdigest()[:16]
+            digest = hashlib.sha256(f"{self.source.fingerprint} {READERS_VERSION} {variant}".encode()).hexdigest()[:16]
             name = re.sub("[^a-z0-9]+", "_", self.source.path.resolve().stem.lower())[:40]
             prefix = f"{self.part.name}_" if self.part else ""
             config = tfds.core.BuilderConfig(name=f"{prefix}{name}_{digest}", version=self.VERSION)
@@ -89,8 +87,7 @@ class SourceBuilder(tfds.core.GeneratorBasedBuilder):
 
     def download_and_prepare(self, **options: Any) -> None:
         """Also says, at every use, what was left out and whether the count is the published one."""
-        with mock.patch.object(shuffle, "MAX_MEM_BUFFER_SIZE", _SORTED_IN_MEMORY):
-            super().download_and_prepare(**options)
+        super().download_and_prepare(**options)
         name, problems = self.source.path if self._given_source else self.name, self.info.metadata["problems"]
         lines = [f"left out: {problem}" for problem in problems[:_PROBLEMS_SHOWN]]
         if len(problems) > _PROBLEMS_SHOWN:
@@ -127,17 +124,26 @@ class SourceBuilder(tfds.core.GeneratorBasedBuilder):
             disable_shuffling=True,
         )
 
-    def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Iterator[tuple[int, Example]]]:
+    def _download_and_prepare(
+        self, dl_manager: tfds.download.DownloadManager, download_config: tfds.download.DownloadConfig
+    ) -> None:
         if not self._given_source:
             folder = Path(dl_manager.manual_dir, self.name)
             self.source = self._open(folder.with_suffix(".zip") if folder.with_suffix(".zip").exists() else folder)
-        return {split: self._generate_examples(drafts) for split, drafts in self._drafts().items() if drafts}
+        splits = []
+        for split, drafts in self._drafts().items():
+            if drafts:
+                examples = itertools.islice(self._examples(drafts), download_config.max_examples_per_split)
+                serialised = map(self.info.features.serialize_example, examples)
+                writer = tfds.core.ExampleWriter(self.info.file_format)
+                splits.append(write_split(serialised, self._get_filename_template(split), writer))
+        self.info.set_splits(tfds.core.SplitDict(splits))
 
-    def _generate_examples(self, drafts: Iterable[Draft]) -> Iterator[tuple[int, Example]]:
+    def _examples(self, drafts: Iterable[Draft]) -> Iterator[Example]:
         made = 0
         for name, make in drafts:
             try:
-                yield made * _KEY_STEP, {**make(), "file_name": name.encode(errors="replace").decode()}
+                yield {**make(), "file_name": name.encode(errors="replace").decode()}
                 made += 1
             except EarkitError as error:
                 self.problems.append(f"{name}: {error}")
@@ -161,7 +167,7 @@ class SourceBuilder(tfds.core.GeneratorBasedBuilder):
         pixels = read_image(content)
         if max(pixels.shape) > 65500:
             raise ImageError("expected at most 65,500 pixels a side")
-        header = Image.open(io.BytesIO(content))
-        upright = header.getexif().get(ExifTags.Base.Orientation, 1) == 1
-        usable_as_it_is = header.format == "JPEG" and header.mode in ("RGB", "L") and upright
+        with opened(content) as file:
+            upright = file.getexif().get(ExifTags.Base.Orientation, 1) == 1
+            usable_as_it_is = file.format == "JPEG" and file.mode in ("RGB", "L") and upright
         return pixels, content if usable_as_it_is else encode_image(pixels)

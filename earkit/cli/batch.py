@@ -2,6 +2,7 @@
 
 import collections
 import concurrent.futures
+import contextlib
 import dataclasses
 import os
 import sys
@@ -12,7 +13,6 @@ import tqdm
 
 from earkit.core.errors import ImageError
 from earkit.core.images import ImageLike, count_pixels
-from earkit.core.results import Result
 from earkit.core.video import Frame, Video, is_video_file
 
 Item = TypeVar("Item")
@@ -22,6 +22,8 @@ _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else o
 _THREADS = min(_CORES, 8)
 # Bounds the memory. A larger photo is worked on alone.
 _MAX_PIXELS_AT_ONCE = 50_000_000
+# Such a file holds too few pixels to count, and reading its header twice is a noticeable share of its time.
+_SMALL_JPEG_BYTES = 200_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,6 +34,12 @@ class Input:
     video: Video | None = None
     frame: Frame | None = None
     error: ImageError | None = None
+
+    @property
+    def image(self) -> ImageLike:
+        if self.error:
+            raise self.error
+        return self.frame.pixels if self.frame else self.path
 
 
 def with_progress(items: Iterable[Item], unit: str, total: int | None = None) -> Iterable[Item]:
@@ -55,22 +63,14 @@ def inputs_of(files: Iterable[str | ImageError], every: int | None = None) -> It
             yield Input(file)
 
 
-def results_of(
-    inputs: Iterable[Input], result_for: Callable[[ImageLike], Result]
-) -> Iterator[tuple[Input, Callable[[], Result]]]:
-    """Each input, with a function that returns its result or raises its error."""
-
-    def work(one: Input) -> Result:
-        if one.error:
-            raise one.error
-        return result_for(one.frame.pixels if one.frame else one.path)
-
-    pending = collections.deque[tuple[Input, Callable[[], Result]]]()
+def results_of(inputs: Iterable[Input], work: Callable[[Input], Item]) -> Iterator[tuple[Input, Callable[[], Item]]]:
+    """Each input, with a function that returns what `work` made of it or raises its error."""
+    pending = collections.deque[tuple[Input, Callable[[], Item]]]()
     sizes = collections.deque[int]()
     threads = concurrent.futures.ThreadPoolExecutor(_THREADS)
     try:
         for one in inputs:
-            size = one.frame.pixels[..., 0].size if one.frame else count_pixels(one.path)
+            size = _pixels_of(one)
             # Threads work ahead, so that a slow photo leaves no core idle.
             while pending and (len(pending) >= 3 * _THREADS or sum(sizes) + size > _MAX_PIXELS_AT_ONCE):
                 sizes.popleft()
@@ -82,3 +82,12 @@ def results_of(
         threads.shutdown(cancel_futures=True)
         raise
     threads.shutdown()
+
+
+def _pixels_of(one: Input) -> int:
+    if one.frame:
+        return one.frame.pixels[..., 0].size
+    with contextlib.suppress(OSError, ValueError):
+        if one.path.lower().endswith((".jpg", ".jpeg")) and os.path.getsize(one.path) < _SMALL_JPEG_BYTES:
+            return 0
+    return count_pixels(one.path)

@@ -7,30 +7,32 @@ from argparse import Namespace
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from earkit.cli.batch import Input, inputs_of, results_of
+from earkit.cli.batch import Input, Item, inputs_of, results_of
 from earkit.cli.files import find_images, find_people
-from earkit.cli.pictures import Pictures
+from earkit.cli.pictures import Pictures, Rendering
+from earkit.core import quiet
 from earkit.core.errors import EarkitError, ImageError, ServerError
 from earkit.core.images import ImageLike
+from earkit.core.photo import Photo
 from earkit.core.results import Result
 from earkit.gallery.gallery import Gallery, checked_name
-from earkit.runtime.model import load
+from earkit.runtime.model import Model, load
 
 Line = dict[str, Any]
 
 
 def detect(arguments: Namespace) -> bool:
-    model = load(arguments.model, arguments.timeout)
+    model = _load(arguments)
     return _print_results(arguments, lambda image: model.detect(image, arguments.filter))
 
 
 def embed(arguments: Namespace) -> bool:
-    model = load(arguments.model, arguments.timeout)
+    model = _load(arguments)
     return _print_results(arguments, lambda image: model.embed(image, arguments.cropped))
 
 
 def verify(arguments: Namespace) -> bool:
-    model = load(arguments.model, arguments.timeout)
+    model = _load(arguments)
 
     def line() -> Line:
         return model.verify(arguments.first, arguments.second, arguments.cropped, arguments.threshold).to_dict()
@@ -44,7 +46,7 @@ def enroll(arguments: Namespace) -> bool:
     else:
         names = dict.fromkeys(find_images(arguments.paths), checked_name(arguments.name))
 
-    model = load(arguments.model, arguments.timeout)
+    model = _load(arguments)
     with Gallery(arguments.gallery, model) as people:
 
         def line_for(one: Input, result: Result) -> Line:
@@ -54,14 +56,13 @@ def enroll(arguments: Namespace) -> bool:
                 raise ImageError(str(error), one.path) from None
             return people.add(name, result)._asdict()
 
-        return _print_lines(inputs_of(names), lambda image: model.embed(image, arguments.cropped), line_for)
+        return _print_lines(inputs_of(names), lambda one: model.embed(Photo(one.image), arguments.cropped), line_for)
 
 
 def identify(arguments: Namespace) -> bool:
-    model = load(arguments.model, arguments.timeout)
+    model = _load(arguments)
     with Gallery(arguments.gallery, model, create=False) as people:
-        name_ears = functools.partial(people.name_ears, threshold=arguments.threshold)
-        return _print_results(arguments, lambda image: model.embed(image, arguments.cropped), name_ears)
+        return _print_results(arguments, lambda image: people.identify(image, arguments.cropped, arguments.threshold))
 
 
 def gallery(arguments: Namespace) -> bool:
@@ -77,33 +78,33 @@ def gallery(arguments: Namespace) -> bool:
     return True
 
 
-def _print_results(
-    arguments: Namespace,
-    result_for: Callable[[ImageLike], Result],
-    finish: Callable[[Result], Result] = lambda result: result,
-) -> bool:
+def _load(arguments: Namespace) -> Model:
+    with quiet.native_messages_dropped():
+        return load(arguments.model, arguments.timeout, arguments.runtime)
+
+
+def _print_results(arguments: Namespace, result_for: Callable[[ImageLike | Photo], Result]) -> bool:
     """A line for each photo or frame, and its pictures."""
-    files = list(find_images(arguments.paths, filter(None, (arguments.draw, arguments.crops)), videos=True))
+    folders = [folder for folder in (arguments.draw, arguments.crops) if folder]
+    files = list(find_images(arguments.paths, folders, videos=True))
     with contextlib.closing(Pictures(arguments.draw, arguments.crops, arguments.every)) as pictures:
 
-        def line_for(one: Input, found: Result) -> Line:
-            result = finish(found)
-            line = result.to_dict()
-            pictures.write(one, result, line)
-            return line
+        def render(one: Input) -> Rendering:
+            # Pictures need all pixels, so a reduced look first would decode the photo twice.
+            return pictures.render(one, result_for(Photo(one.image) if folders else one.image))
 
-        return _print_lines(inputs_of(files, arguments.every), result_for, line_for)
+        return _print_lines(inputs_of(files, arguments.every), render, pictures.write)
 
 
 def _print_lines(
-    inputs: Iterable[Input], result_for: Callable[[ImageLike], Result], line_for: Callable[[Input, Result], Line]
+    inputs: Iterable[Input], work: Callable[[Input], Item], line_for: Callable[[Input, Item], Line]
 ) -> bool:
-    """`result_for` runs in other threads, and `line_for` in this one."""
+    """`work` runs in other threads, and `line_for` in this one."""
 
-    def finish(one: Input, outcome: Callable[[], Result]) -> Line:
+    def finish(one: Input, outcome: Callable[[], Item]) -> Line:
         return line_for(one, outcome())
 
-    outcomes = results_of(inputs, result_for)
+    outcomes = results_of(inputs, work)
     printed = {_print_line(one, functools.partial(finish, one, outcome)) for one, outcome in outcomes}
     return all(printed)
 

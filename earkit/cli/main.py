@@ -1,9 +1,7 @@
 """The `earkit` command's arguments. Nothing heavy is imported until they have been parsed."""
 
 import argparse
-import atexit
 import contextlib
-import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -11,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import earkit
+from earkit.cli.process import tune_process
 from earkit.core.errors import EarkitError
-from earkit.core.limits import FILTER_SIGNATURES, SERVER_TIMEOUT_SECONDS
+from earkit.core.limits import FILTER_SIGNATURES, RUNTIMES, SERVER_TIMEOUT_SECONDS
 
 
 def _similarity(text: str) -> float:
@@ -31,6 +30,7 @@ def _positive(text: str) -> int:
 _OPTIONS: dict[str, dict[str, Any]] = {
     "paths": {"nargs": "+", "metavar": "PATH", "help": "a file, or a folder to search"},
     "--model": {"metavar": "DIR|URL", "help": "an exported model, or one on TF Serving (default: the shipped one)"},
+    "--runtime": {"choices": RUNTIMES, "help": "what runs the model (default: litert, if the export has its file)"},
     "--timeout": {
         "type": float,
         "default": SERVER_TIMEOUT_SECONDS,
@@ -71,7 +71,7 @@ def _parser() -> argparse.ArgumentParser:
 
     def add_verb(name: str, summary: str, *options: str) -> argparse.ArgumentParser:
         verb = verbs.add_parser(name, help=summary, description=summary)
-        for option in (*options, "--model", "--timeout"):
+        for option in (*options, "--model", "--runtime", "--timeout"):
             verb.add_argument(option, **_OPTIONS[option])
         return verb
 
@@ -92,20 +92,11 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _tune_process() -> None:
-    """What only a program may do, and a library may not."""
-    # The network's steps are too short to share among cores. A photo to each core is twice as fast.
-    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
-    os.environ.setdefault("TF_NUM_INTEROP_THREADS", "-1")
-    # Spares the exit a search for garbage among TensorFlow's objects.
-    atexit.register(gc.freeze)
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns 0 if every input was read, 1 if any failed, and 2 for wrong usage."""
     arguments = _parser().parse_args(argv)
     if argv is None:
-        _tune_process()
+        tune_process()
     from earkit.cli import commands
 
     try:

@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from earkit.core.images import shrink
-
 if TYPE_CHECKING:
     from earkit.core.results import Ear
 
@@ -17,10 +15,8 @@ _HEAD_COLOUR, _PAN_EAR_COLOUR, _EAR_COLOUR = (70, 150, 255), (255, 210, 60), (40
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
-def draw_ears(pixels: np.ndarray, ears: Sequence["Ear"], max_side: int | None = None) -> np.ndarray:
-    """Draws on a copy of RGB pixels, shrunk to `max_side` if that is given."""
-    picture = shrink(pixels, max_side) if max_side else pixels.copy()
-    scale = max(picture.shape) / max(pixels.shape)
+def draw_ears(picture: np.ndarray, ears: Sequence["Ear"], scale: float = 1.0) -> np.ndarray:
+    """Draws on RGB pixels that are `scale` times the photo's size, and returns them."""
     for ear in ears:
         # Lines follow the ear's size, so that they hide no small ear and show around a large one.
         weight = float(np.clip((ear.box[3] - ear.box[1]) * scale / 70, 1, max(1, max(picture.shape) / 400)))

@@ -4,13 +4,13 @@ import contextlib
 import io
 import os
 import re
-import warnings
+from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 import cv2
 import numpy as np
-import pillow_heif
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageFile
 
 from earkit.core.errors import ImageError
 from earkit.core.limits import MAX_MEGAPIXELS
@@ -22,16 +22,11 @@ IMAGE_SUFFIXES = frozenset(
     | {".ppm", ".pgm", ".pnm", ".heic", ".heif", ".avif"}
 )
 # Named, because some of Pillow's other formats run outside programs.
-_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "WEBP", "TIFF", "PPM", "AVIF", "HEIF")
+_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "WEBP", "TIFF", "PPM", "AVIF")
 _STRIP_PIXELS = 250_000
-# By EXIF orientation, the code of the `cv2.flip` that follows any transposition.
-_FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
-
-# Pillow may keep eight freed blocks of 16 MB. Asking the system for them again takes longer than decoding a JPEG.
-Image.core.set_blocks_max(max(8, Image.core.get_blocks_max()))
-pillow_heif.register_heif_opener()
-# Pillow warns below our own limit.
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+_TRANSPOSED = (5, 6, 7, 8)
+# By EXIF orientation, the code of the `cv2.flip` that comes before any transposition.
+_FLIPS = {2: 1, 3: -1, 4: 0, 6: 0, 7: -1, 8: 1}
 
 
 def image_name(image: ImageLike) -> str | None:
@@ -51,26 +46,56 @@ def read_image(image: ImageLike) -> np.ndarray:
     Raises:
         ImageError: naming the file, if there is one, and the cause.
     """
+    if isinstance(image, np.ndarray):
+        return _checked_array(image)
+    with opened(image) as file:
+        return decode(file)
+
+
+@contextlib.contextmanager
+def opened(image: str | os.PathLike[str] | bytes) -> Iterator[ImageFile.ImageFile]:
+    """A file whose header has been read and checked. Whatever goes wrong inside the block becomes an `ImageError`."""
+    if not isinstance(image, str | os.PathLike | bytes):
+        raise ImageError(f"expected a path, bytes or an RGB array, got {type(image).__name__}")
     try:
-        if isinstance(image, np.ndarray):
-            return _checked_array(image)
-        if isinstance(image, bytes):
-            return _decode(io.BufferedReader(io.BytesIO(image)))
-        if not isinstance(image, str | os.PathLike):
-            raise ImageError(f"expected a path, bytes or an RGB array, got {type(image).__name__}")
-        with open(image, "rb") as file:
-            return _decode(file)
+        with io.BytesIO(image) if isinstance(image, bytes) else open(image, "rb") as stream, _causes_named():
+            file = _open(stream if stream.seekable() else io.BytesIO(stream.read()))
+            _check_pixel_count(file.width * file.height)
+            yield file
     except ImageError as error:
         raise ImageError(error.cause, image_name(image)) from None
     except OSError as error:
         raise ImageError((error.strerror or str(error)).lower(), image_name(image)) from None
 
 
+def decode(file: ImageFile.ImageFile) -> np.ndarray:
+    """Strips fit the CPU's cache. Pillow would copy the whole photo once to turn it, and twice to hand it over."""
+    file.load()
+    orientation = _orientation(file)
+    width, height = upright_size(file)
+    pixels = np.empty((height, width, 3), np.uint8)
+    rows, flip = max(_STRIP_PIXELS // file.width, 1), _FLIPS.get(orientation)
+    for top in range(0, file.height, rows):
+        bottom = min(top + rows, file.height)
+        strip = _rgb(file.crop((0, top, file.width, bottom)) if rows < file.height else file)
+        strip = strip if flip is None else cv2.flip(strip, flip)
+        place = slice(file.height - bottom, file.height - top) if flip in (0, -1) else slice(top, bottom)
+        if orientation in _TRANSPOSED:
+            cv2.transpose(strip, pixels[:, place])
+        else:
+            pixels[place] = strip
+    return pixels
+
+
+def upright_size(file: ImageFile.ImageFile) -> tuple[int, int]:
+    return (file.height, file.width) if _orientation(file) in _TRANSPOSED else file.size
+
+
 def count_pixels(path: str) -> int:
     """From the header alone, and 0 for what `read_image` will refuse or can read only once, such as a pipe."""
     if os.path.isfile(path):
-        with contextlib.suppress(Exception), Image.open(path, formats=_FORMATS) as photo:
-            return photo.width * photo.height
+        with contextlib.suppress(ImageError), opened(path) as file:
+            return file.width * file.height
     return 0
 
 
@@ -102,48 +127,36 @@ def _check_pixel_count(count: int) -> None:
         raise ImageError(f"{count / 1e6:,.0f} megapixels is past the limit of {MAX_MEGAPIXELS}")
 
 
-def _decode(file: io.BufferedReader) -> np.ndarray:
-    if not file.peek(1):
+def _open(stream: BinaryIO) -> ImageFile.ImageFile:
+    if not stream.read(1):
         raise ImageError("the file is empty")
+    with contextlib.suppress(Image.UnidentifiedImageError):
+        return Image.open(stream, formats=_FORMATS)
+    # Registered with Pillow, this plugin would change what the whole process can open.
+    import pillow_heif
+
+    stream.seek(0)
+    if not pillow_heif.is_supported(stream):
+        raise ImageError("not an image")
+    return pillow_heif.HeifImageFile(stream)
+
+
+@contextlib.contextmanager
+def _causes_named() -> Iterator[None]:
     try:
-        photo: Image.Image = Image.open(file, formats=_FORMATS)
-        _check_pixel_count(photo.width * photo.height)
-        photo.load()
-        return _upright_pixels(photo)
+        yield
     except ImageError:
         raise
     except Image.DecompressionBombError as error:
         _check_pixel_count(int(re.findall(r"\d+", str(error))[0]))
         raise ImageError(str(error)) from None
-    except Image.UnidentifiedImageError:
-        raise ImageError("not an image") from None
     except Exception as error:  # Each decoder has its own exceptions for damaged files.
         ends_early = re.search("truncated|end of file", str(error), re.IGNORECASE)
         raise ImageError("the file ends early" if ends_early else f"the file is damaged: {error}") from None
 
 
-def _upright_pixels(photo: Image.Image) -> np.ndarray:
-    """Strips fit the CPU's cache. Pillow would copy the whole photo once to turn it, and twice to hand it over."""
-    orientation = photo.getexif().get(ExifTags.Base.Orientation, 1)
-    transposed = orientation in (5, 6, 7, 8)
-    pixels = _aligned_pixels(*(photo.size if transposed else photo.size[::-1]))
-    rows = max(_STRIP_PIXELS // photo.width, 1)
-    for top in range(0, photo.height, rows):
-        strip = _rgb(photo.crop((0, top, photo.width, min(top + rows, photo.height))))
-        if transposed:
-            cv2.transpose(strip, pixels[:, top : top + rows])
-        else:
-            pixels[top : top + rows] = strip
-    if orientation in _FLIPS:
-        cv2.flip(pixels, _FLIPS[orientation], pixels)
-    return pixels
-
-
-def _aligned_pixels(height: int, width: int) -> np.ndarray:
-    """TensorFlow copies an array unless it starts at a multiple of 64 bytes."""
-    memory = np.empty(height * width * 3 + 64, np.uint8)
-    start = -memory.ctypes.data % 64
-    return memory[start : start - 64].reshape(height, width, 3)
+def _orientation(file: ImageFile.ImageFile) -> int:
+    return file.getexif().get(ExifTags.Base.Orientation, 1)
 
 
 def _rgb(photo: Image.Image) -> np.ndarray:

@@ -10,6 +10,9 @@ SAMPLES = Path(__file__).parents[1] / "samples"
 MAX_MEGAPIXELS = 120
 MAX_EARS = 100
 SERVER_TIMEOUT_SECONDS = 30.0
+RUNTIMES = ("litert", "tensorflow")
+# When a photo is shrunk, each new pixel is the mean of up to this many bilinear samples along each axis.
+MAX_SAMPLES_PER_SIDE = 4
 
 DATASET_FORM = "BUILDER[/PART],source=PATH[,split=SPLIT][,weight=NUMBER][,labels=FORMAT][,cropped=yes]"
 

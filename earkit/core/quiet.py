@@ -1,36 +1,23 @@
-"""Importing TensorFlow without its start-up messages."""
+"""Silencing the native libraries. This changes the whole process, so only programs do it, and never the library."""
 
 import contextlib
-import gc
 import os
 import sys
 from collections.abc import Iterator
 
 
-def import_tensorflow() -> None:
-    """Imports TensorFlow quietly, unless the user has set TF_CPP_MIN_LOG_LEVEL or imported it already."""
-    if "tensorflow" in sys.modules or "TF_CPP_MIN_LOG_LEVEL" in os.environ:
-        return
-    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
-    with native_messages_dropped(), _collector_paused():
-        import tensorflow  # noqa: F401
-
-
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """The import makes a million objects and next to no garbage."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
+def lower_log_levels() -> None:
+    """Call it before the imports. A level that the user has set stays."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 
 
 @contextlib.contextmanager
 def native_messages_dropped() -> Iterator[None]:
-    """Some of TensorFlow's C++ messages obey no log level, and only closing their file descriptor stops them."""
+    """Some messages of TensorFlow and LiteRT obey no log level, and only closing their file descriptor stops them."""
+    if os.environ.get("TF_CPP_MIN_LOG_LEVEL") != "3":
+        yield
+        return
     sys.stderr.flush()
     original = os.dup(2)
     try:

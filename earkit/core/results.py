@@ -9,7 +9,8 @@ import numpy as np
 
 from earkit.core.drawing import draw_ears
 from earkit.core.errors import ImageError
-from earkit.core.images import encode_image
+from earkit.core.images import encode_image, shrink
+from earkit.core.photo import Photo
 
 Box = list[float]
 
@@ -26,13 +27,23 @@ class Candidate:
     similarity: float
 
 
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Traits:
+    """What the embedder says of an ear: a field for each of its outputs, and None until `embed` has run.
+
+    Attributes:
+        embedding: of length 1.
+    """
+
+    embedding: np.ndarray | None = dataclasses.field(default=None, repr=False, compare=False)
+
+
 @dataclasses.dataclass(frozen=True)
-class Ear:
+class Ear(Traits):
     """One ear. Boxes are `[x0, y0, x1, y1]` in pixels of the upright photo; `head` and `pan_ear` may be None.
 
     Attributes:
         score: None for an image that was given as already cropped.
-        embedding: from `embed`; of length 1.
         name: from `identify`; None for unknown.
         candidates: from `identify`; the nearest people, best first.
     """
@@ -41,14 +52,14 @@ class Ear:
     score: float | None
     head: Box | None
     pan_ear: Box | None
-    embedding: np.ndarray | None = dataclasses.field(default=None, repr=False, compare=False)
     name: str | None = None
     candidates: list[Candidate] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         fields: dict[str, Any] = {"box": self.box, "score": self.score, "head": self.head, "pan_ear": self.pan_ear}
-        if self.embedding is not None:
-            fields["embedding"] = self.embedding.astype(float).round(7).tolist()
+        for trait in dataclasses.fields(Traits):
+            if (value := getattr(self, trait.name)) is not None:
+                fields[trait.name] = value.astype(float).round(7).tolist() if isinstance(value, np.ndarray) else value
         if self.candidates is not None:
             fields |= {"name": self.name, "candidates": [dataclasses.asdict(person) for person in self.candidates]}
         return fields
@@ -61,7 +72,6 @@ class Result:
     Attributes:
         image: the photo's path, if it came from one.
         truncated: the photo may hold more ears than the limits let the model report.
-        pixels: the upright RGB photo.
         heads: every head that the model is sure of, with an ear or without.
         regions: what the filter chose from: the ten best boxes of `head`, `pan_ear` and `ear`, each with its score.
         threshold: from `identify`; the similarity that a name needed.
@@ -72,10 +82,15 @@ class Result:
     height: int
     ears: list[Ear]
     truncated: bool
-    pixels: np.ndarray = dataclasses.field(repr=False, compare=False)
+    photo: Photo = dataclasses.field(repr=False, compare=False)
     heads: list[Box] = dataclasses.field(default_factory=list, repr=False)
     regions: dict[str, list[tuple[Box, float]]] = dataclasses.field(default_factory=dict, repr=False, compare=False)
     threshold: float | None = None
+
+    @property
+    def pixels(self) -> np.ndarray:
+        """The upright RGB photo. A large JPEG is decoded at full size when this is first asked for."""
+        return self.photo.pixels
 
     def to_dict(self) -> dict[str, Any]:
         """The line that the command line prints."""
@@ -87,12 +102,11 @@ class Result:
 
     def draw(self) -> np.ndarray:
         """A copy of the photo with heads in blue, pan-ear regions in yellow and ears in green."""
-        return draw_ears(self.pixels, self.ears)
+        return draw_ears(self.pixels.copy(), self.ears)
 
     def crop(self, ear: Ear) -> np.ndarray:
         """The pixels of one ear."""
-        (x0, y0), (x1, y1) = np.floor(ear.box[:2]).astype(int), np.ceil(ear.box[2:]).astype(int)
-        return self.pixels[y0:y1, x0:x1].copy()
+        return self.photo.crop(ear.box).copy()
 
     def ears_of_one_person(self) -> list[Ear]:
         """The one or two ears of the only person in view, the larger first.
@@ -113,7 +127,8 @@ class Result:
         return sorted(self.ears, key=lambda ear: -box_area(ear.box))
 
     def _repr_jpeg_(self) -> bytes:
-        return encode_image(draw_ears(self.pixels, self.ears, _NOTEBOOK_SIDE))
+        picture = shrink(self.pixels, _NOTEBOOK_SIDE)
+        return encode_image(draw_ears(picture, self.ears, max(picture.shape[:2]) / max(self.width, self.height)))
 
 
 @dataclasses.dataclass(frozen=True)

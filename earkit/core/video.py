@@ -15,8 +15,6 @@ VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpe
 # Some containers state their length only roughly.
 _COMPLETE_SHARE = 0.9
 
-os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-
 
 class Frame(NamedTuple):
     """Upright RGB pixels, with their number from 0 and their time in the video."""

@@ -17,7 +17,7 @@ _FILTER_NAMES = {"context": "context filter", "paper": "Algorithm 1", "threshold
 
 
 def run_evaluation(flags: FlagValues) -> None:
-    model = load(flags.model)
+    model = load(flags.model, runtime=flags.runtime)
     datasets = [open_dataset(spec, "test", flags.data_root, flags.data_dir) for spec in flags.data]
     compared = _methods(flags, model, datasets)
     page, results = Page("earkit evaluation"), {"detector": list[Scores](), "embedder": list[Scores]()}
@@ -48,9 +48,15 @@ def _methods(flags: FlagValues, model: Model, datasets: list[Dataset]) -> list[m
     modes = dict.fromkeys([flags.filter, *flags.also_filter])
     compared = [methods.of_model(_FILTER_NAMES[mode], model, mode) for mode in modes]
     if flags.paper_model:
-        compared.append(methods.of_model("the paper's network, Algorithm 1", load(flags.paper_model), "paper"))
+        compared.append(
+            methods.of_model(
+                "the paper's network, Algorithm 1", load(flags.paper_model, runtime=flags.runtime), "paper"
+            )
+        )
     if flags.traditional:
-        compared.append(methods.of_model("traditional Faster R-CNN", load(flags.traditional), "threshold"))
+        compared.append(
+            methods.of_model("traditional Faster R-CNN", load(flags.traditional, runtime=flags.runtime), "threshold")
+        )
     if flags.cascade:
         compared.append(methods.of_cascades([Path(file).expanduser() for file in flags.cascade]))
     if flags.predictions and [dataset.task for dataset in datasets] != ["detector"]:

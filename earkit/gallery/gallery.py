@@ -12,6 +12,7 @@ import numpy as np
 
 from earkit.core.errors import EarkitError, ImageError
 from earkit.core.images import ImageLike, encode_image, shrink
+from earkit.core.photo import Photo
 from earkit.core.results import Candidate, Result
 from earkit.gallery.gallery_file import GalleryFile
 from earkit.gallery.templates import Templates
@@ -56,7 +57,7 @@ class Gallery:
         Raises:
             ImageError: if the photo shows no ear or several people, or is enrolled under another name.
         """
-        return self.add(checked_name(name), self._model.embed(image, cropped))
+        return self.add(checked_name(name), self._model.embed(Photo(image), cropped))
 
     def add(self, name: str, result: Result) -> Enrolment:
         """`enroll`, for a result of `embed` by this gallery's model."""
@@ -64,7 +65,7 @@ class Gallery:
         ears = result.ears_of_one_person()
         if ears[0].embedding is None:
             raise EarkitError("expected a result of embed, got one without embeddings")
-        digest = hashlib.sha256(np.ascontiguousarray(result.pixels).data).digest()
+        digest = hashlib.sha256(result.pixels.data).digest()
         crops = [encode_image(shrink(result.crop(ear), _STORED_CROP_SIDE)) for ear in ears]
         with self._file.transaction(write=True) as database:
             query = "SELECT name FROM photos JOIN people ON people.id = person WHERE digest = ?"
@@ -81,7 +82,7 @@ class Gallery:
                 database.execute("INSERT INTO crops VALUES (?, ?)", [row, crop])
         return Enrolment(result.image, name, len(ears))
 
-    def identify(self, image: ImageLike, cropped: bool = False, threshold: float | None = None) -> Result:
+    def identify(self, image: ImageLike | Photo, cropped: bool = False, threshold: float | None = None) -> Result:
         """Gives each ear its nearest `candidates`, and a `name` if the nearest is similar enough, else None.
 
         Args:

@@ -17,7 +17,7 @@ def areas(boxes: tf.Tensor) -> tf.Tensor:
 
 
 def _shared_areas(first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
-    first, second = first[:, None], second[None]
+    first = tf.expand_dims(first, 1)
     overlap = tf.minimum(first[..., 2:], second[..., 2:]) - tf.maximum(first[..., :2], second[..., :2])
     return tf.reduce_prod(tf.maximum(overlap, 0), axis=-1)
 

@@ -1,55 +1,48 @@
-"""From weight files to a SavedModel."""
+"""From two networks to an export."""
 
 import dataclasses
-import json
 from pathlib import Path
 
-import tensorflow as tf
-
-from earkit.core.errors import EarkitError
+from earkit.core import quiet
+from earkit.core.calibration import Calibration
 from earkit.core.limits import Thresholds
-from earkit.graph import signatures
-from earkit.graph.freezing import frozen
-from earkit.graph.warm_up import write_warm_up
+from earkit.graph.litert import litert_file
+from earkit.graph.saved_model import write_saved_model
+from earkit.graph.search import SEARCH_VERSION
 from earkit.networks import weights
-from earkit.networks.detector import load_detector
-from earkit.networks.embedder import load_embedder
-from earkit.serving import layout
-
-# Freezing copies the weights dozens of times over: VGG-16 would take more than 20 GB.
-_MAX_FROZEN_WEIGHTS = 20_000_000
+from earkit.networks.cutting import CUTTING_VERSION
+from earkit.networks.embedder import Embedder
+from earkit.networks.network import AnyDetector
+from earkit.runtime import exports
+from earkit.serving.layout import add_version
 
 
 def export(
-    detector_file: Path, embedder_file: Path, thresholds: Thresholds, base: Path, verify_threshold: float | None = None
+    detector: AnyDetector,
+    embedder: Embedder,
+    thresholds: Thresholds,
+    calibration: Calibration,
+    base: Path,
+    int8: bool = True,
 ) -> Path:
-    """Writes the next numbered version under `base`, whole or not at all, and returns its folder."""
-    detector, embedder = load_detector(detector_file), load_embedder(embedder_file)
-    calibration = weights.read_header(embedder_file).get("calibration")
-    if not calibration:
-        raise EarkitError(f"{embedder_file}: these weights have no thresholds yet; let their training run finish")
-    if verify_threshold is not None:
-        calibration["verify_threshold"] = verify_threshold
-    large = [model for model in (detector, embedder) if sum(map(tf.size, model.weights)) > _MAX_FROZEN_WEIGHTS]
-    description = {
-        "format_version": layout.FORMAT_VERSION if large else layout.FROZEN_FORMAT,
-        "detector_fingerprint": weights.fingerprint(detector_file),
-        "embedder_fingerprint": weights.fingerprint(embedder_file),
-        "thresholds": dataclasses.asdict(thresholds),
-        "calibration": calibration,
-    }
-    network = detector.candidates if detector in large else frozen(detector.candidates, tf.TensorSpec([None, None, 3]))
-    embed = embedder.embed if embedder in large else frozen(embedder.embed, tf.TensorSpec([1, *embedder.size[::-1], 3]))
-    detect = signatures.photo_detector(detector, network, thresholds)
-    root = tf.Module()
-    if large:
-        root.weights = [variable for model in large for variable in model.weights]
-    served = signatures.signatures(detect, signatures.ear_embedder(embed, embedder.cut), json.dumps(description))
+    """Writes the next numbered version under `base`, whole or not at all, and returns its folder.
+
+    The networks have to come from weight files, whose kernels float16 holds exactly.
+    """
+    description = exports.Description(
+        exports.FORMAT_VERSION,
+        weights.fingerprint(detector, SEARCH_VERSION),
+        weights.fingerprint(embedder, CUTTING_VERSION),
+        thresholds,
+        calibration,
+    )
 
     def write(folder: Path) -> None:
-        tf.saved_model.save(root, str(folder), served)
-        (folder / layout.DESCRIPTION_FILE).parent.mkdir()
-        (folder / layout.DESCRIPTION_FILE).write_text(json.dumps(description, indent=2) + "\n")
-        write_warm_up(folder / layout.WARM_UP_FILE, served)
+        write_saved_model(folder, detector, embedder, description)
+        with quiet.native_messages_dropped():
+            (folder / exports.LITERT_FILE).write_bytes(litert_file(detector, embedder, thresholds, int8))
+        files = sorted(file for file in folder.rglob("*") if file.is_file())
+        checksums = {file.relative_to(folder).as_posix(): exports.checksum(file) for file in files}
+        (folder / exports.DESCRIPTION_FILE).write_text(dataclasses.replace(description, checksums=checksums).text())
 
-    return layout.add_version(base, write)
+    return add_version(base, write)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from earkit.graph import boxes
+from earkit.networks.portable_ops import suppress
 from earkit.networks.regions import Region
 
 NMS_IOU = 0.3
@@ -32,7 +33,7 @@ class Candidates(NamedTuple):
     def best(self, region: Region, limit: int | tf.Tensor) -> "Candidates":
         """One region's boxes after non-maximum suppression, best first."""
         own = self.where(self.regions == int(region))
-        return own.take(tf.image.non_max_suppression(own.boxes, own.scores, limit, NMS_IOU))
+        return own.take(suppress(own.boxes, own.scores, limit, NMS_IOU))
 
 
 class Ears(NamedTuple):

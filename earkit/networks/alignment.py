@@ -10,6 +10,7 @@ import tensorflow as tf
 import tf_keras
 
 from earkit.networks import backbones
+from earkit.networks.portable_ops import sample
 
 GLIMPSE_SIZE = (32, 48)
 _CHANNELS = 32
@@ -69,16 +70,15 @@ def glimpse(ears: tf.Tensor) -> tf.Tensor:
 def align(ears: tf.Tensor, frames: tf.Tensor) -> tf.Tensor:
     """What each frame sees of its ear `[n, height, width, 3]`, at the same size."""
     height, width = ears.shape[1:3]
-    in_pixels = tf.constant(to_pixels(width, height)) @ frames @ np.linalg.inv(to_pixels(width, height))
-    aligned = tf.raw_ops.ImageProjectiveTransformV3(
-        images=ears,
-        transforms=tf.stop_gradient(tf.reshape(in_pixels, [-1, 9])[:, :8]),
-        output_shape=[height, width],
-        fill_value=0.0,
-        interpolation="BILINEAR",
-        fill_mode="NEAREST",
+    in_pixels = tf.stop_gradient(
+        tf.constant(to_pixels(width, height)) @ frames @ np.linalg.inv(to_pixels(width, height))
     )
-    return tf.ensure_shape(aligned, ears.shape)
+    rows, columns = np.indices([height, width], np.float32).reshape(2, -1)
+    by_column, by_row, shift = tf.split(tf.gather(in_pixels, [1, 0], axis=1), 3, axis=2)
+    starts = tf.range(tf.shape(ears)[0])[:, None] * (height * width)
+    sizes = tf.constant([[[height], [width]]], tf.float32)
+    aligned = sample(tf.reshape(ears, [-1, 3]), starts, sizes, by_column * columns + by_row * rows + shift, True)
+    return tf.ensure_shape(tf.reshape(aligned, tf.shape(ears)), ears.shape)
 
 
 def agreement_losses(pose: Pose, views: tf.Tensor) -> dict[str, tf.Tensor]:

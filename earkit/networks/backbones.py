@@ -16,6 +16,7 @@ from official.vision.modeling.backbones import mobilenet, resnet
 
 from earkit.core.errors import EarkitError
 from earkit.networks import vgg
+from earkit.networks.network import INT8_SCOPE
 
 NORM_MOMENTUM = 0.97
 # PyTorch's, which the imported statistics go with.
@@ -89,11 +90,14 @@ def normalise(pixels: tf.Tensor) -> tf.Tensor:
     """RGB from 0 to 255, as the ImageNet weights expect it."""
     # Whole rows, because broadcasting along an axis of three is several times slower.
     shape = tf.shape(pixels)
-    rows = tf.reshape(tf.cast(pixels, tf.float32), [-1, shape[-2] * 3])
+    rows = tf.cast(tf.reshape(pixels, [-1, shape[-2] * 3]), tf.float32)
     mean, scale = (
         tf.tile(values, shape[-2:-1]) for values in (_IMAGENET_MEAN, tf.math.reciprocal(_IMAGENET_DEVIATION))
     )
-    return tf.ensure_shape(tf.reshape((rows - mean) * scale, shape), pixels.shape)
+    rows = (rows - mean) * scale
+    # LiteRT copies what it reshapes, and in int8 that is a quarter.
+    with tf.name_scope(INT8_SCOPE):
+        return tf.ensure_shape(tf.reshape(rows, shape), pixels.shape)
 
 
 def import_pretrained_weights(

@@ -2,25 +2,23 @@
 
 import tensorflow as tf
 
-from earkit.networks.resampling import resample, size_of
+from earkit.networks.resampling import resample
+
+# Part of the embedder's fingerprint. Raise it with any change to how an ear is cut, resized, standardised or aligned,
+# so that galleries embed their crops again.
+CUTTING_VERSION = 1
 
 
 def cut_ear(pixels: tf.Tensor, size: tuple[int, int]) -> tf.Tensor:
-    """The ear stretched to `size` (width, height) and standardised.
+    """The ear stretched to `size` (width, height), which undoes most of the foreshortening of a turned head."""
+    return tf.ensure_shape(standardise(resample(pixels, tf.constant(size))), [size[1], size[0], 3])
 
-    Stretching undoes most of the foreshortening of a turned head, and standardising most of the exposure.
-    """
-    ear = resample(pixels, tf.constant(size))
+
+def standardise(ear: tf.Tensor) -> tf.Tensor:
+    """Undoes most of the exposure."""
     ear -= tf.reduce_mean(ear)
     # The added level keeps a flat crop's noise from being blown up.
-    return tf.ensure_shape(ear / (tf.sqrt(tf.reduce_mean(ear * ear)) + 1), [size[1], size[0], 3])
-
-
-def cut_square(pixels: tf.Tensor, side: int) -> tf.Tensor:
-    """As in the Helloear paper: the ear in the middle of a black square, unstretched, with values from 0 to 255."""
-    size = tf.cast(size_of(pixels), tf.float32)
-    ear = resample(pixels, tf.maximum(tf.cast(tf.round(size * side / tf.reduce_max(size)), tf.int32), 1))
-    return tf.ensure_shape(tf.image.resize_with_crop_or_pad(ear, side, side), [side, side, 3])
+    return ear / (tf.sqrt(tf.reduce_mean(ear * ear)) + 1)
 
 
 def decode_crop(jpeg: tf.Tensor) -> tf.Tensor:

@@ -1,7 +1,6 @@
 """Model Garden's Faster R-CNN with the classes head, pan-ear region and ear."""
 
 import dataclasses
-from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
@@ -9,15 +8,15 @@ from official.vision.modeling import maskrcnn_model
 from official.vision.modeling.decoders import fpn
 from official.vision.modeling.heads import dense_prediction_heads, instance_heads
 from official.vision.modeling.layers import roi_sampler
-from official.vision.ops import box_ops
 
-from earkit.graph import search
-from earkit.networks import backbones, proposals, weights
+from earkit.networks import backbones, proposals
+from earkit.networks.network import INT8_SCOPE, AnyDetector
 from earkit.networks.regions import Region
-from earkit.papers.detection.network import PaperConfig, PaperDetector
 
 _PROPOSALS_PER_REGION = 100
 _MIN_PROPOSAL_SCORE = 0.05
+# The usual 0.7 leaves nearly twice the proposals, and finds no more ears. 0.5 finds fewer.
+_MAX_PROPOSAL_IOU = 0.6
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,10 +33,22 @@ class DetectorConfig:
     ears_only: bool = False
 
 
-class Detector(maskrcnn_model.MaskRCNNModel):
+class _BoxHead(instance_heads.DetectionHead):
+    def call(self, pooled: tf.Tensor, training: bool = False) -> tuple[tf.Tensor, tf.Tensor]:
+        """As Model Garden's, for any number of boxes. Only on a matrix do a layer and its norm fold into one op."""
+        features = tf.reshape(pooled, [-1, pooled.shape[2:].num_elements()])
+        with tf.name_scope(INT8_SCOPE):
+            for dense, norm in zip(self._fcs, self._fc_norms, strict=True):
+                features = self._activation(norm(dense(features), training=training))
+        logits, offsets = self._classifier(features), self._box_regressor(features)
+        batch = pooled.shape[0]
+        return tf.reshape(logits, [batch, -1, logits.shape[1]]), tf.reshape(offsets, [batch, -1, offsets.shape[1]])
+
+
+class Detector(maskrcnn_model.MaskRCNNModel, AnyDetector):
     """Called as Model Garden's model is in training; `candidates` is for inference."""
 
-    search = staticmethod(search.search)
+    architecture, config_type = "earkit", DetectorConfig
 
     def __init__(self, config: DetectorConfig) -> None:
         norm = {"norm_momentum": backbones.NORM_MOMENTUM, "norm_epsilon": backbones.NORM_EPSILON}
@@ -55,7 +66,7 @@ class Detector(maskrcnn_model.MaskRCNNModel):
                 **levels,
                 **norm,
             ),
-            detection_head=instance_heads.DetectionHead(len(Region) + 1, fc_dims=config.head_units, **norm),
+            detection_head=_BoxHead(len(Region) + 1, fc_dims=config.head_units, **norm),
             roi_generator=proposals.RegionProposer(per_region=32),
             roi_sampler=roi_sampler.ROISampler(num_sampled_rois=80, foreground_fraction=0.5, dtype="float32"),
             roi_aligner=proposals.ContextAligner(),
@@ -72,35 +83,25 @@ class Detector(maskrcnn_model.MaskRCNNModel):
         return results
 
     def candidates(self, pixels: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """Boxes `[3, n, 4]` as `x0, y0, x1, y1` and their scores `[3, n]`, by region and before any suppression.
-
-        Args:
-            pixels: RGB from 0 to 255, `[height, width, 3]`, with sides that divide by 32.
-        """
-        features = self.decoder(self.backbone(backbones.normalise(pixels[None]), training=False), training=False)
-        score_outputs, box_outputs = self.rpn_head(features, training=False)
-        rois, counts = proposals.best_proposals(
-            box_outputs, score_outputs, proposals.anchors_for(features), _PROPOSALS_PER_REGION, _MIN_PROPOSAL_SCORE
+        normalised = backbones.normalise(tf.expand_dims(pixels, 0))
+        with tf.name_scope(INT8_SCOPE):
+            features = self.decoder(self.backbone(normalised, training=False), training=False)
+            score_outputs, box_outputs = self.rpn_head(features, training=False)
+        (rois,) = proposals.best_proposals(
+            box_outputs, score_outputs, _PROPOSALS_PER_REGION, _MIN_PROPOSAL_SCORE, _MAX_PROPOSAL_IOU
         )
-        # Batch norm takes no empty batch, so the first row of padding may stay; it scores nothing.
-        boxes, scores = self._classify(features, rois[0, : tf.maximum(counts[0], 1)])
+        # Batch norm takes no empty batch, so without proposals there is one row of padding; it scores nothing.
+        count = tf.shape(rois)[0]
+        boxes, scores = self._classify(features, tf.pad(rois, [[0, tf.maximum(1 - count, 0)], [0, 0]]))
         # A second round on the corrected boxes tightens them, and scores what will really be reported.
         boxes, scores = self._classify(features, tf.gather(boxes, tf.argmax(scores, axis=1), batch_dims=1))
-        scores *= tf.cast(counts[0] > 0, tf.float32)
+        scores *= tf.cast(count > 0, tf.float32)
         return tf.transpose(tf.gather(boxes, [1, 0, 3, 2], axis=2), [1, 0, 2]), tf.transpose(scores)
 
     def _classify(self, features: proposals.Levels, rois: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        # Model Garden's head needs a fixed number of boxes per photo but not of photos, so each box poses as one.
-        pooled = self.roi_aligner(features, rois[None])[0, :, None]
+        pooled = self.roi_aligner(features, tf.expand_dims(rois, 0))
         logits, offsets = (tf.cast(output, tf.float32) for output in self.detection_head[0](pooled, training=False))
         offsets = tf.reshape(offsets, [-1, len(Region) + 1, 4])[:, 1:]
-        return box_ops.decode_boxes(offsets, rois[:, None], proposals.BOX_WEIGHTS), tf.sigmoid(logits[:, 0, 1:])
-
-
-def load_detector(file: Path) -> Detector | PaperDetector:
-    if weights.read_header(file)["config"].get("architecture") == "paper":
-        detector = PaperDetector(weights.read_config(file, PaperConfig))
-    else:
-        detector = Detector(weights.read_config(file, DetectorConfig))
-    weights.load_weights(detector, file)
-    return detector
+        return proposals.decode_boxes(offsets / proposals.BOX_WEIGHTS, tf.expand_dims(rois, 1)), tf.sigmoid(
+            logits[0, :, 1:]
+        )

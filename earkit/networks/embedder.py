@@ -1,13 +1,14 @@
 """The embedding models."""
 
 import dataclasses
-from pathlib import Path
 
 import tensorflow as tf
 import tf_keras
 
-from earkit.networks import alignment, backbones, vgg, weights
-from earkit.networks.cutting import cut_ear, cut_square
+from earkit.networks import alignment, backbones
+from earkit.networks.cutting import standardise
+from earkit.networks.network import EXACT, INT8_SCOPE, Network
+from earkit.networks.resampling import resample, size_of
 
 Batch = dict[str, tf.Tensor]
 
@@ -17,42 +18,51 @@ _FRAME_NOISE = 0.04
 
 @dataclasses.dataclass(frozen=True)
 class EmbedderConfig:
-    """What fixes the shapes of the weights. The defaults are those of weight files that do not say."""
+    """What fixes the shapes of the weights."""
 
     backbone: str = "resnet18"
-    width: int = 64
-    height: int = 112
+    width: int = 96
+    height: int = 128
     neck_channels: int = 384
     dimensions: int = 256
-    architecture: str = "mirrored"
 
 
-def aligned_config(backbone: str) -> EmbedderConfig:
-    return EmbedderConfig(backbone, width=96, height=128, architecture="aligned")
-
-
-def padded_config(backbone: str, side: int) -> EmbedderConfig:
-    channels = 4096 if backbone == "vgg16" else backbones.build_backbone(backbone, "5").output["5"].shape[-1]
-    return EmbedderConfig(backbone, side, side, neck_channels=0, dimensions=channels, architecture="padded")
-
-
-class Embedder(tf_keras.Model):
+class Embedder(Network):
     """From ears to features whose direction stands for the person.
 
     Attributes:
         strips: the number of equal parts of the features that each have to tell people apart alone.
+        stretches: every ear has the same `view_size`.
     """
 
+    kind, config_type = "embedder", EmbedderConfig
     strips = 1
+    stretches = True
 
     def __init__(self, config: EmbedderConfig) -> None:
         super().__init__()
         self.config = config
         self.size = (config.width, config.height)
 
+    def make_variables(self) -> None:
+        self.embed(self.cut(tf.zeros([1, 1, 3], tf.uint8))[None])
+
+    def view_size(self, size: tf.Tensor) -> tf.Tensor:
+        """The width and height that an ear of this size is resized to."""
+        return tf.constant(self.size)
+
+    def prepare(self, view: tf.Tensor) -> tf.Tensor:
+        """From an ear at its `view_size`, with values from 0 to 255, to what `embed` takes."""
+        return standardise(view)
+
     def cut(self, pixels: tf.Tensor) -> tf.Tensor:
         """One ear as `embed` takes it."""
-        return cut_ear(pixels, self.size)
+        ear = self.prepare(resample(pixels, self.view_size(size_of(pixels))))
+        return tf.ensure_shape(ear, [*self.size[::-1], 3])
+
+    def traits(self, ear: tf.Tensor) -> dict[str, tf.Tensor]:
+        """What an export says of one cut ear, by the names of the fields of `Traits`."""
+        return {"embedding": self.embed(ear[None])[0]}
 
     def embed(self, ears: tf.Tensor) -> tf.Tensor:
         """Embeddings of length 1."""
@@ -70,6 +80,8 @@ class AlignedEmbedder(Embedder):
     on strangers, and alignment gives each strip the same part of every ear.
     """
 
+    architecture = "aligned"
+
     def __init__(self, config: EmbedderConfig) -> None:
         super().__init__(config)
         layers = tf_keras.layers
@@ -86,14 +98,17 @@ class AlignedEmbedder(Embedder):
                     "bsc,scd->bsd",
                     [self.strips, config.dimensions // self.strips],
                     kernel_initializer=tf_keras.initializers.RandomNormal(stddev=0.02),
+                    name=f"dense_{EXACT}",
                 ),
-                layers.Flatten(),
-                backbones.batch_norm(dtype="float32"),
+                layers.Flatten(name=f"flatten_{EXACT}"),
+                backbones.batch_norm(dtype="float32", name=f"norm_{EXACT}"),
             ]
         )
+        self.make_variables()
 
     def call(self, ears: tf.Tensor, training: bool = False) -> tf.Tensor:
-        return self.neck(self.backbone(ears, training=training)["4"], training=training)
+        with tf.name_scope(INT8_SCOPE):
+            return self.neck(self.backbone(ears, training=training)["4"], training=training)
 
     def embed(self, ears: tf.Tensor) -> tf.Tensor:
         return super().embed(alignment.align(ears, self.aligner(alignment.glimpse(ears)).frames))
@@ -104,61 +119,3 @@ class AlignedEmbedder(Embedder):
         noise = alignment.offset_frames(tf.random.normal([ears.shape[0], 6], stddev=_FRAME_NOISE))
         features = self(alignment.align(ears, pose.frames[: ears.shape[0]] @ noise), training=True)
         return features, alignment.agreement_losses(pose, tf.concat([batch["ear_view"], batch["glimpse_view"]], 0))
-
-
-class PaddedEmbedder(Embedder):
-    """The Helloear paper's: a whole classification network, whose last hidden layer is the embedding."""
-
-    def __init__(self, config: EmbedderConfig) -> None:
-        super().__init__(config)
-        self.backbone = backbones.build_backbone(config.backbone, levels="5")
-        self.top = vgg.dense_layers() if config.backbone == "vgg16" else tf_keras.layers.GlobalAveragePooling2D()
-
-    def call(self, ears: tf.Tensor, training: bool = False) -> tf.Tensor:
-        return tf.cast(self.top(self.backbone(ears, training=training)["5"], training=training), tf.float32)
-
-    def square(self, pixels: tf.Tensor) -> tf.Tensor:
-        """What the network's input is cropped from: 256 pixels a side for 224."""
-        return backbones.normalise(cut_square(pixels, round(self.config.width * 8 / 7)))
-
-    def cut(self, pixels: tf.Tensor) -> tf.Tensor:
-        return tf.image.resize_with_crop_or_pad(self.square(pixels), *self.size)
-
-
-class MirroredEmbedder(Embedder):
-    """The model of earkit 0.1's weight files and checkpoints: the whitened mean of an ear and its mirror image."""
-
-    def __init__(self, config: EmbedderConfig) -> None:
-        super().__init__(config)
-        layers = tf_keras.layers
-        self.backbone = backbones.build_backbone(config.backbone, levels="4")
-        self.neck = tf_keras.Sequential(
-            [
-                *backbones.convolution(config.neck_channels, 3, 2),
-                layers.Flatten(),
-                layers.Dropout(0.2),
-                layers.Dense(config.dimensions, use_bias=False),
-                backbones.batch_norm(dtype="float32"),
-            ]
-        )
-        self.whitening = layers.Dense(config.dimensions, trainable=False, dtype="float32")
-
-    call = AlignedEmbedder.call
-
-    def embed(self, ears: tf.Tensor) -> tf.Tensor:
-        both = super().embed(tf.concat([ears, tf.reverse(ears, [2])], axis=0))
-        return tf.math.l2_normalize(self.whitening(tf.math.l2_normalize(tf.add_n(tf.split(both, 2)), axis=1)), axis=1)
-
-
-def build_embedder(config: EmbedderConfig) -> Embedder:
-    kinds = {"aligned": AlignedEmbedder, "padded": PaddedEmbedder, "mirrored": MirroredEmbedder}
-    embedder = kinds[config.architecture](config)
-    # Makes the variables.
-    embedder.embed(embedder.cut(tf.zeros([1, 1, 3], tf.uint8))[None])
-    return embedder
-
-
-def load_embedder(file: Path) -> Embedder:
-    embedder = build_embedder(weights.read_config(file, EmbedderConfig))
-    weights.load_weights(embedder, file)
-    return embedder

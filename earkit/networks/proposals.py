@@ -5,10 +5,13 @@ Model Garden's own proposal and pooling layers need static shapes and are writte
 
 from collections.abc import Mapping
 
+import numpy as np
 import tensorflow as tf
 import tf_keras
 from official.vision.ops import anchor, box_ops
 
+from earkit.networks.network import INT8_SCOPE
+from earkit.networks.portable_ops import grid, padded, sample, suppress
 from earkit.networks.regions import Region
 
 MIN_LEVEL, MAX_LEVEL = 3, 6
@@ -17,6 +20,7 @@ SCALES_PER_LEVEL = 2
 # never crowd out another's, and the loss can leave heads alone in a photo whose heads are not labelled.
 _ANCHOR_SHAPES = {Region.HEAD: (3.5, 0.85), Region.PAN_EAR: (3.5, 0.7), Region.EAR: (2.2, 0.55)}
 ANCHORS_PER_LOCATION = len(Region) * SCALES_PER_LEVEL
+POOLED_SIDE = 7
 # Model Garden's scaling of box offsets in the second stage.
 BOX_WEIGHTS = [10.0, 10.0, 5.0, 5.0]
 
@@ -31,50 +35,63 @@ def region_anchors(region: Region, size: int) -> Levels:
     ).multilevel_boxes
 
 
-def anchors_for(features: Levels) -> Levels:
-    """All anchors `[1, rows, columns, regions * scales * 4]` of feature maps whose size is known only at run time."""
+def anchors_at(places: tf.Tensor, maps: Levels) -> tf.Tensor:
+    """The anchors `[..., 4]` at these places in the list of all: by level, row, column, region and scale."""
     with tf.init_scope():
-        corner_cells = [region_anchors(region, 2**MAX_LEVEL) for region in Region]
-        first = {level: tf.concat([cells[level][0, 0] for cells in corner_cells], 0).numpy() for level in features}
-    anchors = {}
-    for level, feature_map in features.items():
-        rows, columns = (tf.range(tf.shape(feature_map)[axis], dtype=tf.float32) * 2 ** int(level) for axis in (1, 2))
-        is_y = tf.constant([1.0, 0.0] * 2 * ANCHORS_PER_LOCATION)
-        anchors[level] = (first[level] + rows[:, None, None] * is_y + columns[:, None] * (1 - is_y))[None]
-    return anchors
+        by_region = [region_anchors(region, 2**MAX_LEVEL) for region in Region]
+        first_cells = [anchors[level][0, 0] for level in sorted(maps) for anchors in by_region]
+        first_anchors = tf.reshape(first_cells, [-1, 4]).numpy()
+    rows, columns = tf.unstack(_sizes([maps[level] for level in sorted(maps)]), axis=1)
+    starts, cells = tf.cumsum(rows * columns, exclusive=True), places // ANCHORS_PER_LOCATION
+    levels = tf.reduce_sum(tf.cast(tf.expand_dims(cells, -1) >= starts[1:], tf.int32), axis=-1)
+    cells, columns = cells - tf.gather(starts, levels), tf.gather(columns, levels)
+    shifts = tf.cast(tf.stack([cells // columns, cells % columns] * 2, axis=-1), tf.float32)
+    strides = tf.gather([[2.0 ** int(level)] for level in sorted(maps)], levels)
+    return tf.gather(first_anchors, levels * ANCHORS_PER_LOCATION + places % ANCHORS_PER_LOCATION) + shifts * strides
 
 
-def by_region(levels: Levels, values_per_anchor: int) -> tf.Tensor:
-    """Maps `[batch, rows, columns, regions * scales * values]` as one `[batch, regions, anchors, values]`."""
-    parts = [
-        tf.reshape(levels[level], [tf.shape(levels[level])[0], -1, len(Region), SCALES_PER_LEVEL * values_per_anchor])
-        for level in sorted(levels)
-    ]
-    joined = tf.transpose(tf.cast(tf.concat(parts, axis=1), tf.float32), [0, 2, 1, 3])
-    return tf.reshape(joined, [tf.shape(joined)[0], len(Region), -1, values_per_anchor])
+def decode_boxes(offsets: tf.Tensor, anchors: tf.Tensor) -> tf.Tensor:
+    """Model Garden's `decode_boxes` in a third of the ops, each of which costs LiteRT more than its arithmetic."""
+    (shifts, growths), (first, last) = tf.split(offsets, 2, axis=-1), tf.split(anchors, 2, axis=-1)
+    centres = first + (last - first) * (shifts + 0.5)
+    reaches = (last - first) * tf.exp(tf.minimum(growths, box_ops.BBOX_XFORM_CLIP)) / 2
+    return tf.concat([centres - reaches, centres + reaches], axis=-1)
 
 
 def best_proposals(
-    box_outputs: Levels, score_outputs: Levels, anchors: Levels, per_region: int, min_score: float
-) -> tuple[tf.Tensor, tf.Tensor]:
-    """Boxes `[batch, 3 * per_region, 4]`, best first and padded with zeros, and how many each photo has."""
-    scores = tf.sigmoid(by_region(score_outputs, 1)[..., 0])
-    # Ranking takes time by the number asked for, and in most photos few anchors pass.
-    passing = tf.reduce_max(tf.reduce_sum(tf.cast(scores > min_score, tf.int32), axis=-1))
-    scores, best = tf.math.top_k(scores, k=tf.clip_by_value(passing, 1, 4 * per_region))
-    encoded = tf.gather(by_region(box_outputs, 4), best, batch_dims=2)
-    best_anchors = tf.gather(by_region(anchors, 4)[0], tf.transpose(best, [1, 0, 2]), batch_dims=1)
-    boxes = box_ops.decode_boxes(encoded, tf.transpose(best_anchors, [1, 0, 2, 3]))
-    kept = tf.image.combined_non_max_suppression(
-        tf.transpose(boxes, [0, 2, 1, 3]),
-        tf.transpose(scores, [0, 2, 1]),
-        max_output_size_per_class=per_region,
-        max_total_size=len(Region) * per_region,
-        iou_threshold=0.7,
-        score_threshold=min_score,
-        clip_boxes=False,
-    )
-    return kept.nmsed_boxes, kept.valid_detections
+    box_outputs: Levels, score_outputs: Levels, per_region: int, min_score: float, max_iou: float
+) -> list[tf.Tensor]:
+    """For each photo of the batch, up to `per_region` boxes `[n, 4]` of each region."""
+    all_offsets, all_logits = _flat(box_outputs, 4), _flat(score_outputs, len(Region), SCALES_PER_LEVEL)
+    proposals = []
+    for offsets, logits in zip(tf.unstack(all_offsets), tf.unstack(all_logits), strict=True):
+        # Ranking takes time, and in most photos few cells hold an anchor that passes. The best cell always stays.
+        scores = tf.sigmoid(logits)
+        highest = tf.reduce_max(scores, axis=[1, 2])
+        passing = tf.cast(tf.where(highest >= tf.minimum(min_score, tf.reduce_max(highest)))[:, 0], tf.int32)
+        scores = tf.reshape(tf.transpose(tf.gather(scores, passing), [1, 0, 2]), [len(Region), -1])
+        scores, best = tf.math.top_k(scores, k=tf.minimum(tf.shape(scores)[1], 4 * per_region))
+        cells, scales = tf.gather(passing, best // SCALES_PER_LEVEL), best % SCALES_PER_LEVEL
+        places = cells * ANCHORS_PER_LOCATION + tf.range(len(Region))[:, None] * SCALES_PER_LEVEL + scales
+        boxes = decode_boxes(tf.gather(offsets, places), anchors_at(places, score_outputs))
+        kept = []
+        for own_boxes, own_scores in zip(tf.unstack(boxes), tf.unstack(scores), strict=True):
+            kept.append(tf.gather(own_boxes, suppress(own_boxes, own_scores, per_region, max_iou, min_score)))
+        proposals.append(tf.concat(kept, axis=0))
+    return proposals
+
+
+def _flat(levels: Levels, *shape: int) -> tf.Tensor:
+    """Maps `[batch, rows, columns, channels]` as one `[batch, -1, *shape]`."""
+    parts = [tf.reshape(levels[level], [levels[level].shape[0], -1, *shape]) for level in sorted(levels)]
+    return tf.cast(tf.concat(parts, axis=1), tf.float32)
+
+
+def _sizes(maps: list[tf.Tensor]) -> tf.Tensor:
+    """Each map's rows and columns."""
+    # Outside the scope, each map would be turned into floats just to be measured.
+    with tf.name_scope(INT8_SCOPE):
+        return tf.stack([tf.shape(one) for one in maps])[:, 1:3]
 
 
 class RegionProposer(tf_keras.layers.Layer):
@@ -86,15 +103,14 @@ class RegionProposer(tf_keras.layers.Layer):
 
     def call(
         self, box_outputs: Levels, score_outputs: Levels, anchors: Levels, image_shape: tf.Tensor, training: bool
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        boxes, counts = best_proposals(box_outputs, score_outputs, anchors, self._per_region, min_score=0.0)
-        return tf.ensure_shape(boxes, [image_shape.shape[0], len(Region) * self._per_region, 4]), counts
+    ) -> tuple[tf.Tensor, None]:
+        proposals = best_proposals(box_outputs, score_outputs, self._per_region, min_score=0.0, max_iou=0.7)
+        return tf.stack([padded(boxes, len(Region) * self._per_region) for boxes in proposals]), None
 
 
 class ContextAligner(tf_keras.layers.Layer):
     """RoIAlign on a window somewhat wider than the box, so that the head sees both sides of each edge."""
 
-    _SIZE = 7
     _WIDENING = 1.3
     # Boxes with a side from these lengths on are read from the next coarser level.
     _LEVEL_STARTS = (80.0, 160.0)
@@ -104,19 +120,23 @@ class ContextAligner(tf_keras.layers.Layer):
 
     def call(self, features: Levels, boxes: tf.Tensor) -> tf.Tensor:
         """Pools boxes `[batch, n, 4]` to `[batch, n, 7, 7, channels]`."""
-        batch, count = tf.shape(boxes)[0], tf.shape(boxes)[1]
-        flat = tf.reshape(tf.stop_gradient(boxes), [-1, 4])
-        centres, sizes = (flat[:, :2] + flat[:, 2:]) / 2, flat[:, 2:] - flat[:, :2]
-        reach = sizes * (self._WIDENING * (self._SIZE - 1) / self._SIZE / 2)
-        windows = tf.concat([centres - reach, centres + reach], axis=1)
-        steps_up = tf.reduce_sum(tf.cast(sizes[:, :1] * sizes[:, 1:] >= tf.square(self._LEVEL_STARTS), tf.int32), 1)
-        groups = tf.dynamic_partition(tf.range(batch * count), steps_up, len(self._LEVEL_STARTS) + 1)
-        pooled = []
-        for level, group in enumerate(groups, MIN_LEVEL):
-            feature_map = features[str(level)]
-            last_cell = tf.cast(tf.maximum(tf.tile(tf.shape(feature_map)[1:3], [2]) - 1, 1), tf.float32)
-            cells = tf.gather(windows, group) / 2**level - 0.5
-            pooled.append(tf.image.crop_and_resize(feature_map, cells / last_cell, group // count, [self._SIZE] * 2))
-        shape = [self._SIZE, self._SIZE, pooled[0].shape[-1]]
-        stitched = tf.reshape(tf.dynamic_stitch(groups, pooled), [batch, count, *shape])
-        return tf.ensure_shape(stitched, [*boxes.shape[:2], *shape])
+        levels = range(MIN_LEVEL, MIN_LEVEL + len(self._LEVEL_STARTS) + 1)
+        maps = [features[str(level)] for level in levels]
+        batch, channels = boxes.shape[0], maps[0].shape[-1]
+        cells = tf.concat([tf.reshape(one, [-1, channels]) for one in maps], axis=0)
+        map_sizes = _sizes(maps)
+        map_cells = tf.reduce_prod(map_sizes, axis=1, keepdims=True)
+        # By level and photo.
+        map_starts = tf.cumsum(batch * map_cells, exclusive=True) + map_cells * tf.range(batch)
+
+        first, last = tf.split(tf.reshape(tf.stop_gradient(boxes), [-1, 4, 1]), 2, axis=1)
+        areas = tf.reduce_prod(last - first, axis=1)
+        steps_up = tf.reduce_sum(tf.cast(areas >= tf.square(self._LEVEL_STARTS), tf.int32), axis=1)
+        starts = tf.gather(tf.transpose(map_starts), tf.reshape(steps_up, [batch, -1]), batch_dims=1)
+        sizes = tf.gather(tf.expand_dims(tf.cast(map_sizes, tf.float32), 2), steps_up)
+        strides = tf.gather([[[2.0**level]] for level in levels], steps_up)
+
+        shares = 0.5 + (np.arange(POOLED_SIDE) - (POOLED_SIDE - 1) / 2) * self._WIDENING / POOLED_SIDE
+        points = (first + (last - first) * grid(shares)) / strides - 0.5
+        pooled = sample(cells, tf.reshape(starts, [-1, 1]), sizes, points, repeat_edge=False)
+        return tf.reshape(pooled, [batch, boxes.shape[1] or -1, POOLED_SIDE, POOLED_SIDE, channels])

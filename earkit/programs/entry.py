@@ -29,7 +29,9 @@ def run(main: Callable[[], None]) -> None:
             sys.exit(f"earkit: {error}")
         if not flags.FLAGS["verbosity"].present:
             logging.set_verbosity(logging.ERROR)
-        quiet.import_tensorflow()
+        quiet.lower_log_levels()
+        with quiet.native_messages_dropped():
+            import tensorflow  # noqa: F401
         try:
             main()
         except (EarkitError, OSError) as error:

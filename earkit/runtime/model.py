@@ -8,32 +8,33 @@ from pathlib import Path
 
 import numpy as np
 
-from earkit.core.calibration import Calibration
 from earkit.core.errors import EarkitError
-from earkit.core.images import ImageLike, image_name, read_image
-from earkit.core.limits import FILTER_SIGNATURES, SERVER_TIMEOUT_SECONDS, SHIPPED_EXPORT
-from earkit.core.results import Box, Ear, Result, Verification, box_area
-from earkit.runtime.remote import RemoteRuntime
-from earkit.runtime.session import Runtime
-from earkit.serving.layout import versions
+from earkit.core.images import ImageLike
+from earkit.core.limits import FILTER_SIGNATURES, RUNTIMES, SERVER_TIMEOUT_SECONDS, SHIPPED_EXPORT
+from earkit.core.photo import Photo
+from earkit.core.results import Ear, Result, Verification, box_area
+from earkit.runtime import exports
+from earkit.runtime.backend import Backend
+from earkit.runtime.litert import LiteRtBackend
+from earkit.runtime.remote import RemoteBackend
+from earkit.runtime.session import SessionBackend
 
 
 class Model:
-    """An exported SavedModel, in this process or on a server. Get one from `earkit.load`.
+    """An exported model, in this process or on a server. Get one from `earkit.load`.
 
     Attributes:
         embedder_fingerprint: embeddings can be compared only if they come from models with the same one.
         calibration: the default thresholds of `verify` and `identify`.
     """
 
-    def __init__(self, runtime: Runtime | RemoteRuntime) -> None:
-        self._runtime = runtime
-        description = runtime.description
-        self.detector_fingerprint: str = description["detector_fingerprint"]
-        self.embedder_fingerprint: str = description["embedder_fingerprint"]
-        self.calibration = Calibration(**description["calibration"])
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self.detector_fingerprint = backend.description.detector_fingerprint
+        self.embedder_fingerprint = backend.description.embedder_fingerprint
+        self.calibration = backend.description.calibration
 
-    def detect(self, image: ImageLike, filter: str = "context") -> Result:
+    def detect(self, image: ImageLike | Photo, filter: str = "context") -> Result:
         """Finds the ears in a photo, given as a path, encoded bytes or a uint8 RGB array.
 
         Args:
@@ -41,30 +42,18 @@ class Model:
         """
         if filter not in FILTER_SIGNATURES:
             raise EarkitError(f"expected a filter out of {', '.join(FILTER_SIGNATURES)}, got {filter!r}")
-        pixels = read_image(image)
-        found = self._runtime.detect(image, pixels, list(FILTER_SIGNATURES).index(filter))
-        ears = [
-            Ear(
-                box=_box(found["ear_boxes"][index]),
-                score=round(float(found["ear_scores"][index]), 4),
-                head=_box(found["head_boxes"][index]) or None,
-                pan_ear=_box(found["pan_ear_boxes"][index]) or None,
-            )
-            for index in range(found["num_ears"])
-        ]
-        heads = [_box(head) for head in found["all_head_boxes"][found["all_head_boxes"].any(axis=1)]]
-        height, width = pixels.shape[:2]
-        return Result(image_name(image), width, height, ears, bool(found["truncated"]), pixels, heads, _regions(found))
+        photo = self._photo(image)
+        found = self._backend.detect(photo, filter)
+        return Result(photo.name, photo.width, photo.height, photo=photo, **found._asdict())
 
-    def embed(self, image: ImageLike, cropped: bool = False) -> Result:
+    def embed(self, image: ImageLike | Photo, cropped: bool = False) -> Result:
         """As `detect`, with an `embedding` on each ear.
 
         Args:
             cropped: the image already is one ear.
         """
         result = self._find(image, cropped)
-        ears = [dataclasses.replace(ear, embedding=self._embedding(result, ear)) for ear in result.ears]
-        return dataclasses.replace(result, ears=ears)
+        return dataclasses.replace(result, ears=[self._with_traits(result, ear) for ear in result.ears])
 
     def verify(
         self, first: ImageLike, second: ImageLike, cropped: bool = False, threshold: float | None = None
@@ -80,43 +69,63 @@ class Model:
         threshold = self.calibration.verify_threshold if threshold is None else threshold
         return Verification(similarity >= threshold, similarity, threshold)
 
-    def _find(self, image: ImageLike, cropped: bool) -> Result:
+    def _photo(self, image: ImageLike | Photo) -> Photo:
+        return image if isinstance(image, Photo) else Photo(image, reduced=self._backend.takes_views)
+
+    def _find(self, image: ImageLike | Photo, cropped: bool) -> Result:
         if not cropped:
             return self.detect(image)
-        pixels = read_image(image)
-        height, width = pixels.shape[:2]
-        whole = Ear([0.0, 0.0, float(width), float(height)], None, None, None)
-        return Result(image_name(image), width, height, [whole], False, pixels)
+        photo = self._photo(image)
+        whole = Ear([0.0, 0.0, float(photo.width), float(photo.height)], None, None, None)
+        return Result(photo.name, photo.width, photo.height, [whole], False, photo)
 
     def _person(self, result: Result) -> np.ndarray:
         """The mean of both ears by their area. The best of four pairs would let more strangers in."""
-        ears = result.ears_of_one_person()
-        total = np.sum([box_area(ear.box) * self._embedding(result, ear) for ear in ears], axis=0)
+        ears = [self._with_traits(result, ear) for ear in result.ears_of_one_person()]
+        total = np.sum([box_area(ear.box) * np.asarray(ear.embedding) for ear in ears], axis=0)
         return total / np.linalg.norm(total)
 
-    def _embedding(self, result: Result, ear: Ear) -> np.ndarray:
-        return self._runtime.embed(result.crop(ear))
+    def _with_traits(self, result: Result, ear: Ear) -> Ear:
+        return dataclasses.replace(ear, **vars(self._backend.embed(result.photo, ear.box)))
 
 
-def load(folder: str | os.PathLike[str] | None = None, timeout: float = SERVER_TIMEOUT_SECONDS) -> Model:
-    """Another model than the shipped one, which is the default.
+def load(
+    folder: str | os.PathLike[str] | None = None, timeout: float = SERVER_TIMEOUT_SECONDS, runtime: str | None = None
+) -> Model:
+    """Another model than the shipped one, which is the default, or the same on another runtime.
 
     Args:
         folder: an export, the folder above numbered exports for the highest, or a model's URL on TF Serving.
         timeout: the seconds that a server may stay silent.
+        runtime: `litert` or `tensorflow`. By default LiteRT, wherever the export has its file.
     """
+    if runtime not in (None, *RUNTIMES):
+        raise EarkitError(f"expected a runtime out of {', '.join(RUNTIMES)}, got {runtime!r}")
     if folder is None:
-        return _shipped()
+        return _shipped(runtime)
     if isinstance(folder, str) and re.match(r"\w+://", folder):
-        return Model(RemoteRuntime(folder, timeout))
+        if runtime == "litert":
+            raise EarkitError(f"{folder}: a server runs TensorFlow; expected an export's folder for the litert runtime")
+        return Model(RemoteBackend(folder, timeout))
     path = Path(folder).expanduser()
-    folders = [child for _, child in sorted(versions(path).items()) if child.is_dir()]
-    return Model(Runtime(folders[-1] if folders else path))
+    folders = [child for _, child in sorted(exports.versions(path).items()) if child.is_dir()]
+    return Model(_local_backend(folders[-1] if folders else path, runtime))
 
 
 @functools.cache
-def _shipped() -> Model:
-    return Model(Runtime(SHIPPED_EXPORT))
+def _shipped(runtime: str | None) -> Model:
+    return Model(_local_backend(SHIPPED_EXPORT, runtime))
+
+
+def _local_backend(folder: Path, runtime: str | None) -> Backend:
+    description = exports.read_description(folder)
+    exports.check_files(folder, description)
+    has_litert = exports.LITERT_FILE in description.checksums
+    if runtime == "litert" and not has_litert:
+        raise EarkitError(f"{folder}: this export has no LiteRT file; export its weights again")
+    if runtime == "tensorflow" or not has_litert:
+        return SessionBackend(folder, description)
+    return LiteRtBackend(folder, description)
 
 
 def detect(image: ImageLike, filter: str = "context") -> Result:
@@ -132,19 +141,3 @@ def embed(image: ImageLike, cropped: bool = False) -> Result:
 def verify(first: ImageLike, second: ImageLike, cropped: bool = False, threshold: float | None = None) -> Verification:
     """`Model.verify` of the shipped model."""
     return load().verify(first, second, cropped, threshold)
-
-
-def _regions(found: dict[str, np.ndarray]) -> dict[str, list[tuple[Box, float]]]:
-    # Exports of 0.1.0 do not give them.
-    regions = zip(
-        ("head", "pan_ear", "ear"), found.get("region_boxes", ()), found.get("region_scores", ()), strict=False
-    )
-    return {
-        name: [(_box(box), round(float(score), 4)) for box, score in zip(boxes, scores, strict=True) if score]
-        for name, boxes, scores in regions
-    }
-
-
-def _box(values: np.ndarray) -> Box:
-    """Empty for the zeros that stand for no box."""
-    return [round(value, 1) for value in values.tolist()] if values.any() else []

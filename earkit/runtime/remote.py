@@ -7,24 +7,28 @@ import json
 import re
 import urllib.error
 import urllib.request
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from earkit.core.errors import EarkitError, ImageError, ServerError
-from earkit.core.images import ImageLike, encode_image, image_name
-from earkit.serving.layout import parse_description
+from earkit.core.images import encode_image
+from earkit.core.photo import Photo
+from earkit.core.results import Box, Traits
+from earkit.runtime.backend import Detections
+from earkit.runtime.exports import Description
 
 _MODEL_URL = re.compile(r"(https?://[^/@]+(?:/.*)?/v1/models/[^/:]+)(/(?:versions|labels)/[^/:]+)?/?", re.IGNORECASE)
 _MAX_ERROR_BYTES = 1000
 
 
-class RemoteRuntime:
+class RemoteBackend:
     """One version of a served model: the one that the URL names, or else the newest at the start.
 
     It stays with that version, since the next may have other thresholds and embeddings that compare with none so far.
     """
+
+    takes_views = False
 
     def __init__(self, url: str, timeout: float) -> None:
         match = _MODEL_URL.fullmatch(url)
@@ -42,20 +46,21 @@ class RemoteRuntime:
         if "describe" not in signatures:
             raise ServerError(f"{url}: the model cannot describe itself; export it with `python -m earkit.export`")
         self._url = f"{match[1]}/versions/{version}"
-        self.description = parse_description(self._predict("describe", ""), url)
+        self.description = Description.parse(self._predict("describe", ""), url)
 
-    def detect(self, image: ImageLike, pixels: np.ndarray, filter_mode: int) -> dict[str, np.ndarray]:
-        return self._on_photo("detect_in_full", image, pixels, filter_mode=filter_mode)
+    def detect(self, photo: Photo, filter: str) -> Detections:
+        encoded = photo.jpeg or encode_image(photo.pixels, "PNG")
+        return Detections.of(self._on_file("detect_in_full", encoded, photo, **self.description.filter_input(filter)))
 
-    def embed(self, pixels: np.ndarray) -> np.ndarray:
-        return self._on_photo("embed", pixels, pixels)["embedding"].astype(np.float32)
+    def embed(self, photo: Photo, box: Box) -> Traits:
+        return Traits(**self._on_file("embed", encode_image(photo.crop(box), "PNG"), photo))
 
-    def _on_photo(self, signature: str, image: ImageLike, pixels: np.ndarray, **inputs: int) -> dict[str, np.ndarray]:
-        photo = {"b64": base64.b64encode(_to_send(image, pixels)).decode()}
-        outputs = self._predict(signature, {"image_bytes": photo, **inputs})
+    def _on_file(self, signature: str, encoded: bytes, photo: Photo, **inputs: str | int) -> dict[str, np.ndarray]:
+        outputs = self._predict(signature, {"image_bytes": {"b64": base64.b64encode(encoded).decode()}, **inputs})
         if error := outputs.pop("error"):
-            raise ImageError(error, image_name(image))
-        return {name: np.array(value) for name, value in outputs.items()}
+            raise ImageError(error, photo.name)
+        arrays = {name: np.array(value) for name, value in outputs.items()}
+        return {name: array.astype(np.float32) if array.dtype == float else array for name, array in arrays.items()}
 
     def _predict(self, signature: str, instance: object) -> Any:
         return self._request(":predict", {"signature_name": signature, "instances": [instance]})["predictions"][0]
@@ -76,15 +81,6 @@ class RemoteRuntime:
         except (http.client.HTTPException, ValueError):
             cause = "the answer is not that of TF Serving's REST API, which is usually on port 8501"
         raise ServerError(f"{self._url}: {cause}")
-
-
-def _to_send(image: ImageLike, pixels: np.ndarray) -> bytes:
-    """A JPEG as it is, and anything else as a PNG of the pixels that were read here."""
-    if not isinstance(image, np.ndarray):
-        data = image if isinstance(image, bytes) else Path(image).read_bytes()
-        if data.startswith(b"\xff\xd8"):
-            return data
-    return encode_image(pixels, "PNG")
 
 
 def _error_text(body: bytes) -> str:

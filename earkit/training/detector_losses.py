@@ -6,7 +6,7 @@ import tensorflow as tf
 from official.vision.losses import maskrcnn_losses
 
 from earkit.data import detector_inputs
-from earkit.networks import backbones, proposals
+from earkit.networks import backbones
 from earkit.networks.detector import Detector
 from earkit.networks.regions import Region
 
@@ -20,7 +20,7 @@ def detection_losses(detector: Detector, batch: dict[str, Any]) -> dict[str, tf.
     outputs = detector(
         backbones.normalise(batch["pixels"]),
         image_shape=tf.fill([batch_size, 2], float(size)),
-        anchor_boxes=proposals.anchors_for(batch["score_targets"]),
+        anchor_boxes={},  # Our proposer knows its anchors.
         gt_boxes=batch["boxes"],
         gt_classes=batch["classes"],
         training=True,

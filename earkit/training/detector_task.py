@@ -7,17 +7,16 @@ from typing import Any
 import tensorflow as tf
 
 from earkit.core.images import read_image
-from earkit.core.limits import FILTER_SIGNATURES, Thresholds
+from earkit.core.limits import Thresholds
 from earkit.data import detector_inputs
 from earkit.data.datasets import Dataset, Share
 from earkit.evaluation import metrics
-from earkit.graph.signatures import photo_detector
+from earkit.graph.pipeline import photo_detector
 from earkit.graph.stored_photo import StoredPhoto
-from earkit.networks.detector import Detector, load_detector
-from earkit.networks.weights import save_weights
+from earkit.networks import weights
+from earkit.networks.detector import Detector
+from earkit.networks.network import AnyDetector
 from earkit.training import detector_losses
-
-WEIGHT_FILE = "detector.safetensors"
 
 
 class DetectionTask:
@@ -33,21 +32,23 @@ class DetectionTask:
         return detector_losses.detection_losses(self.model, batch)
 
     def save(self, folder: Path) -> None:
-        save_weights(self.model, folder / WEIGHT_FILE)
+        weights.save_weights(self.model, weights.file_in(folder, "detector"))
 
     def validate(self, folder: Path) -> dict[str, Mapping[str, float | None]]:
-        return validate(folder, self._validation, "context")
+        return validate(type(self.model), folder, self._validation, "context")
 
 
-def validate(folder: Path, datasets: Sequence[Dataset], mode: str) -> dict[str, Mapping[str, float | None]]:
+def validate(
+    network_class: type[AnyDetector], folder: Path, datasets: Sequence[Dataset], mode: str
+) -> dict[str, Mapping[str, float | None]]:
     """Scores the graph that the folder's weight file would be exported as."""
     if not datasets:
         return {}
-    detector = load_detector(folder / WEIGHT_FILE)
+    detector = weights.load_network(weights.file_in(folder, "detector"), network_class)
     detect = photo_detector(detector, detector.candidates, Thresholds())
 
     def outcome(example: dict[str, Any]) -> metrics.Outcome:
-        found = detect(StoredPhoto(read_image(example["image"])), list(FILTER_SIGNATURES).index(mode))
+        found = detect(StoredPhoto(read_image(example["image"])), mode)
         boxes, scores = (found[name].numpy()[: int(found["num_ears"])] for name in ("ear_boxes", "ear_scores"))
         return metrics.Outcome(example["ears"], boxes, scores)
 

@@ -14,12 +14,11 @@ from earkit.data.datasets import Dataset, Share
 from earkit.evaluation import protocols
 from earkit.networks import weights
 from earkit.networks.cutting import decode_crop
-from earkit.networks.embedder import Batch, Embedder, load_embedder
+from earkit.networks.embedder import Batch, Embedder
 from earkit.training.calibration import calibrate
 from earkit.training.classifier import Classifier
 
 _MIN_VALIDATION_PEOPLE = 10
-WEIGHT_FILE = "embedder.safetensors"
 
 
 class RecognitionTask:
@@ -41,23 +40,26 @@ class RecognitionTask:
         return self.model.batch_losses(batch)
 
     def save(self, folder: Path) -> None:
-        weights.save_weights(self.model.embedder, folder / WEIGHT_FILE)
+        weights.save_weights(self.model.embedder, weights.file_in(folder, "embedder"))
 
     def validate(self, folder: Path) -> dict[str, Mapping[str, float | None]]:
-        sets = zip(self._validation, _embeddings(load_embedder(folder / WEIGHT_FILE), self._validation), strict=True)
+        embedder = weights.load_network(weights.file_in(folder, "embedder"), type(self.model.embedder))
+        sets = zip(self._validation, _embeddings(embedder, self._validation), strict=True)
         return {dataset.name: protocols.compare_all(*embedded).summary() for dataset, embedded in sets}
 
 
-def add_thresholds(folder: Path, validation: Sequence[Dataset], inherited: Calibration | None = None) -> None:
-    """Calibrates the folder's weight file as it will be exported: rounded, and computing in float32.
+def add_thresholds(
+    embedder: Embedder, file: Path, validation: Sequence[Dataset], inherited: Calibration | None = None
+) -> Calibration:
+    """Calibrates an embedder that was loaded from `file`, and so is rounded as in its export, and saves it again.
 
     Args:
         inherited: the calibration of the weights that training started from. Thresholds never fall below it, since a
             few people's validation photos say little about strangers.
     """
-    embedder = load_embedder(folder / WEIGHT_FILE)
     calibration = calibrate(_embeddings(embedder, validation), inherited)
-    weights.save_weights(embedder, folder / WEIGHT_FILE, calibration=dataclasses.asdict(calibration))
+    weights.save_weights(embedder, file, calibration=dataclasses.asdict(calibration))
+    return calibration
 
 
 def _embeddings(embedder: Embedder, datasets: Sequence[Dataset]) -> Iterator[tuple[np.ndarray, np.ndarray]]:

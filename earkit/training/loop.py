@@ -15,7 +15,6 @@ import tf_keras
 import tqdm
 from official.modeling.optimization import legacy_adamw
 
-from earkit.core import quiet
 from earkit.core.errors import EarkitError
 from earkit.data.datasets import Share
 from earkit.training.cluster import Cluster
@@ -100,8 +99,7 @@ def train(task: Task, schedule: Schedule, run_dir: Path, cluster: Cluster, rates
             started = time.perf_counter()
             batch = next(batches)
             waited = time.perf_counter() - started
-            with _while_compiling(step == first_step + 1):
-                recent.append(take_step(batch))
+            recent.append(take_step(batch))
             if not tf.math.is_finite(recent[-1]["total"]):
                 raise EarkitError(f"the loss is not finite at step {step}; try a lower --learning_rate")
             seconds.append((waited, time.perf_counter() - started))
@@ -119,9 +117,7 @@ def train(task: Task, schedule: Schedule, run_dir: Path, cluster: Cluster, rates
                 checkpoints.save(step)
                 saved_at = time.monotonic()
             if validating and not cluster.worker:
-                with _while_compiling(True):
-                    validation = task.validate(folder)
-                for dataset, scores in validation.items():
+                for dataset, scores in task.validate(folder).items():
                     figures = (f"{key} {value:.4g}" for key, value in _record(board, dataset, scores, step).items())
                     progress.write("  ".join([f"step {step}", dataset, *figures]), file=sys.stderr)
         board.close()
@@ -174,11 +170,6 @@ def _step_function(
         return {name: strategy.reduce("mean", loss, None) for name, loss in strategy.run(on_device, [batch]).items()}
 
     return take_step
-
-
-def _while_compiling(compiling: bool) -> contextlib.AbstractContextManager[None]:
-    """TensorFlow's graph optimiser prints pages of harmless warnings about CropAndResize."""
-    return quiet.native_messages_dropped() if compiling else contextlib.nullcontext()
 
 
 def _adamw(schedule: Schedule) -> tf_keras.optimizers.legacy.Optimizer:

@@ -1,28 +1,20 @@
-"""One training run, from its flags to its export."""
+"""One training run, from its settings to its export."""
 
 import dataclasses
 import sys
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import tensorflow as tf
 import tf_keras
-from absl.flags import FlagValues
 
-from earkit.core.calibration import Calibration
 from earkit.core.errors import EarkitError
-from earkit.core.limits import Thresholds
 from earkit.data import datasets
-from earkit.graph.exporting import export
 from earkit.networks import backbones, weights
-from earkit.networks.detector import Detector, DetectorConfig, load_detector
-from earkit.networks.embedder import aligned_config, build_embedder, load_embedder, padded_config
-from earkit.papers.detection.alternation import train_alternately
-from earkit.papers.detection.network import PaperConfig, PaperDetector
-from earkit.papers.helloear import experiment
+from earkit.networks.network import Network
 from earkit.training import loop
 from earkit.training.cluster import Cluster
-from earkit.training.detector_task import DetectionTask
-from earkit.training.embedder_task import RecognitionTask, add_thresholds
 
 # A run resumes only with the values that it began with.
 _FIXED_FLAGS = (
@@ -31,113 +23,133 @@ _FIXED_FLAGS = (
 )
 
 
-def run_training(flags: FlagValues, run_dir: Path, flagfile: str) -> Path | None:
-    """Returns the export, in which the other model is the shipped one, or Helloear's report. Only worker 0 makes them.
+@dataclasses.dataclass(frozen=True)
+class Settings(loop.Schedule):
+    """The flags of `earkit.train`, which says what each means."""
+
+    task: str
+    run_dir: Path
+    train_data: list[str]
+    validation_data: list[str]
+    data_root: str
+    data_dir: str | None
+    init: str
+    backbone: str
+    backbone_weights: str | None
+    architecture: str
+    ears_only: bool
+    image_size: int
+    crop_size: int
+    pairs: list[str]
+    loss: str
+    strategy: str
+    precision: str
+
+    def starting_file(self, kind: str) -> Path | None:
+        """The weights that the run resumes or fine-tunes, if any."""
+        # A resumed run keeps the architecture that it began with, whatever today's is.
+        if loop.has_checkpoint(self.run_dir):
+            return weights.weights_file(str(self.run_dir), kind)
+        if self.init == "imagenet":
+            return None
+        if self.ears_only:
+            raise EarkitError("--ears_only starts from a backbone's weights; expected no --init")
+        return weights.weights_file(self.init, kind)
+
+
+@dataclasses.dataclass(frozen=True)
+class Recipe:
+    """How one task is trained.
+
+    Attributes:
+        networks: the classes that it can go on training. A new network is of the first.
+        configure: a new network's config.
+        train: returns what the run has made, and None on all workers but the first.
+        check: refuses settings that it cannot follow.
+    """
+
+    networks: tuple[type[Network], ...]
+    configure: Callable[[Settings], Any]
+    train: Callable[["Run"], Path | None]
+    check: Callable[[Settings], None] = lambda settings: None
+
+    @property
+    def kind(self) -> str:
+        return self.networks[0].kind
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+    """What a recipe trains with."""
+
+    settings: Settings
+    recipe: Recipe
+    training: list[datasets.Dataset]
+    validation: list[datasets.Dataset]
+    cluster: Cluster
+
+    def starting_network(self) -> Any:
+        """Call it within the cluster's scope."""
+        if file := self.settings.starting_file(self.recipe.kind):
+            return weights.load_network(file, *self.recipe.networks)
+        network = self.recipe.networks[0](self.recipe.configure(self.settings))
+        top = getattr(network, "top", None) if self.settings.backbone == "vgg16" else None
+        backbones.import_pretrained_weights(network.backbone, self.settings.backbone_weights, top)
+        return network
+
+    def finish(self, network: Network) -> Any:
+        """The trained network as its weight file holds it, computing in float32. None on all workers but the first."""
+        if self.settings.strategy == "multi_worker":
+            print(f"Worker {self.cluster.worker} ends with the weights {weights.digest(network)}.", file=sys.stderr)
+        if self.cluster.worker:
+            return None
+        tf_keras.mixed_precision.set_global_policy("float32")
+        return weights.load_network(weights.file_in(self.settings.run_dir, network.kind), type(network))
+
+
+def run_training(settings: Settings, recipe: Recipe, flagfile: str) -> Path | None:
+    """Returns the export, in which the other model is the shipped one, or a report. Only worker 0 makes them.
 
     Args:
-        flags: those of `earkit.train`.
-        flagfile: the same as text, to keep beside the checkpoints.
+        flagfile: the settings as text, to keep beside the checkpoints.
     """
-    if flags.task == "helloear" and flags.strategy == "multi_worker":
-        raise EarkitError("--task=helloear runs on one machine; expected --strategy=one_device or local_gpus")
-    cluster = Cluster(flags.strategy)
-    if any(map(loop.has_checkpoint, [run_dir, *run_dir.glob("*/")])) and (run_dir / "flags.cfg").exists():
-        _check_same_run(flags, run_dir / "flags.cfg")
-    tf_keras.utils.set_random_seed(flags.seed + cluster.worker)
-    tf_keras.mixed_precision.set_global_policy(flags.precision)
-    schedule = loop.Schedule(**{field.name: flags[field.name].value for field in dataclasses.fields(loop.Schedule)})
+    recipe.check(settings)
+    cluster = Cluster(settings.strategy)
+    tf_keras.utils.set_random_seed(settings.seed + cluster.worker)
+    tf_keras.mixed_precision.set_global_policy(settings.precision)
     try:
         with cluster.first_worker_first():
-            training, validation = _datasets(flags)
+            training = _datasets(settings, recipe, settings.train_data, "train")
+            validation = _datasets(settings, recipe, settings.validation_data, "validation")
         if not cluster.worker:
-            run_dir.mkdir(parents=True, exist_ok=True)
-            (run_dir / "flags.cfg").write_text(flagfile)
-        if flags.task == "helloear":
-            subsets = experiment.open_subsets(training, flags.pairs, flags.seed)
-            return experiment.run_experiment(subsets, lambda: _model(flags, None), schedule, run_dir, cluster)
-        _train(flags, training, validation, schedule, run_dir, cluster)
+            settings.run_dir.mkdir(parents=True, exist_ok=True)
+            (settings.run_dir / "flags.cfg").write_text(flagfile)
+        return recipe.train(Run(settings, recipe, training, validation, cluster))
     except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError) as error:
         cause = error.message.strip().splitlines()[0]
         raise EarkitError(f"a worker has stopped ({cause}); start them all again to resume") from None
-    return None if cluster.worker else _export(flags, validation, run_dir)
 
 
-def _datasets(flags: FlagValues) -> tuple[list[datasets.Dataset], list[datasets.Dataset]]:
-    training, validation = (
-        [datasets.open_dataset(spec, split, flags.data_root, flags.data_dir) for spec in specs]
-        for specs, split in ((flags.train_data, "train"), (flags.validation_data, "validation"))
-    )
-    for dataset in training + validation:
-        if dataset.task != _kind(flags):
-            raise EarkitError(f"{dataset.builder.name} is a dataset for --task={dataset.task}, not {flags.task}")
-    return training, validation
-
-
-def _kind(flags: FlagValues) -> str:
-    return "detector" if flags.task == "detector" else "embedder"
-
-
-def _train(
-    flags: FlagValues,
-    training: list[datasets.Dataset],
-    validation: list[datasets.Dataset],
-    schedule: loop.Schedule,
-    run_dir: Path,
-    cluster: Cluster,
-) -> None:
-    with cluster.strategy.scope():
-        # A resumed run keeps the architecture that it began with, whatever today's is.
-        model = _model(flags, run_dir if loop.has_checkpoint(run_dir) else None)
-    if isinstance(model, PaperDetector):
-        train_alternately(model, training, validation, schedule, run_dir, cluster)
-    elif isinstance(model, Detector):
-        loop.train(DetectionTask(model, training, validation, flags.image_size), schedule, run_dir, cluster)
-    else:
-        with cluster.strategy.scope():
-            task = RecognitionTask(model, training, validation, flags.loss)
-        loop.train(task, schedule, run_dir, cluster)
-    if flags.strategy == "multi_worker":
-        print(f"Worker {cluster.worker} ends with the weights {weights.digest(model)}.", file=sys.stderr)
-
-
-def _model(flags: FlagValues, resumed: Path | None) -> tf_keras.Model:
-    if resumed or flags.init != "imagenet":
-        if flags.task == "helloear" or (flags.ears_only and not resumed):
-            raise EarkitError("--task=helloear and --ears_only start from a backbone's weights; expected no --init")
-        file = weights.weights_file(str(resumed or flags.init), flags.task)
-        return load_detector(file) if flags.task == "detector" else load_embedder(file)
-    if flags.task != "detector":
-        padded = flags.task == "helloear"
-        model = build_embedder(
-            padded_config(flags.backbone, flags.crop_size) if padded else aligned_config(flags.backbone)
-        )
-    elif flags.architecture == "paper":
-        model = PaperDetector(PaperConfig(flags.backbone, flags.image_size, flags.ears_only))
-    else:
-        model = Detector(DetectorConfig(flags.backbone, ears_only=flags.ears_only))
-    top = getattr(model, "top", None) if flags.backbone == "vgg16" else None
-    backbones.import_pretrained_weights(model.backbone, flags.backbone_weights, top)
-    return model
-
-
-def _export(flags: FlagValues, validation: list[datasets.Dataset], run_dir: Path) -> Path:
-    tf_keras.mixed_precision.set_global_policy("float32")
-    if flags.task == "embedder":
-        start = {} if flags.init == "imagenet" else weights.read_header(weights.weights_file(flags.init, flags.task))
-        add_thresholds(run_dir, validation, Calibration(**start["calibration"]) if "calibration" in start else None)
-    detector, embedder = (
-        weights.weights_file(str(run_dir) if kind == flags.task else "shipped", kind)
-        for kind in ("detector", "embedder")
-    )
-    return export(detector, embedder, Thresholds(), run_dir / "export")
-
-
-def _check_same_run(flags: FlagValues, saved_file: Path) -> None:
-    saved = saved_file.read_text().splitlines()
+def check_same_run(run_dir: Path, flagfile: str) -> None:
+    saved_file = run_dir / "flags.cfg"
+    if not saved_file.exists() or not any(map(loop.has_checkpoint, [run_dir, *run_dir.glob("*/")])):
+        return
     for name in _FIXED_FLAGS:
-        before = [line for line in saved if line.startswith(f"--{name}=")]
-        if before and before != flags[name].serialize().splitlines():
+        before, now = (_lines_of(name, text) for text in (saved_file.read_text(), flagfile))
+        if before and before != now:
             raise EarkitError(
-                f"{saved_file.parent} holds a run with {' '.join(before)}; resume it with the same flags "
+                f"{run_dir} holds a run with {' '.join(before)}; resume it with the same flags "
                 f"(--flagfile={saved_file}), or choose another --run_dir"
             )
+
+
+def _lines_of(flag: str, flagfile: str) -> list[str]:
+    return [line for line in flagfile.splitlines() if line.partition("=")[0] in (f"--{flag}", f"--no{flag}")]
+
+
+def _datasets(settings: Settings, recipe: Recipe, specs: list[str], split: str) -> list[datasets.Dataset]:
+    opened = [datasets.open_dataset(spec, split, settings.data_root, settings.data_dir) for spec in specs]
+    for dataset in opened:
+        if dataset.task != recipe.kind:
+            raise EarkitError(f"{dataset.builder.name} is a dataset for --task={dataset.task}, not {settings.task}")
+    return opened

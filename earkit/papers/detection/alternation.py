@@ -79,11 +79,13 @@ class AlternatingStep:
         }
 
     def save(self, folder: Path) -> None:
-        weights.save_weights(self.model.detector, folder / detector_task.WEIGHT_FILE)
+        weights.save_weights(self.model.detector, weights.file_in(folder, "detector"))
 
     def validate(self, folder: Path) -> dict[str, Mapping[str, float | None]]:
         # Before step 3 the two halves share no features, so there is no detector to score.
-        return detector_task.validate(folder, self._validation if self._step > 2 else [], "paper")
+        return detector_task.validate(
+            network.PaperDetector, folder, self._validation if self._step > 2 else [], "paper"
+        )
 
 
 def train_alternately(
@@ -105,7 +107,7 @@ def train_alternately(
         rates = [(variable, 1.0) for variable in model.trained_in(step)]
         loop.train(stage, schedule, run_dir / f"step{step}", cluster, rates)
     if not cluster.worker:
-        shutil.copy(run_dir / "step4" / detector_task.WEIGHT_FILE, run_dir)
+        shutil.copy(weights.file_in(run_dir / "step4", "detector"), run_dir)
 
 
 @tf.autograph.experimental.do_not_convert

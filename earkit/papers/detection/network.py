@@ -3,14 +3,14 @@
 import dataclasses
 import itertools
 
+import numpy as np
 import tensorflow as tf
 import tf_keras
 from official.vision.ops import box_ops
 
-from earkit.graph import search
-from earkit.graph.filter import Candidates
-from earkit.graph.stored_photo import StoredPhoto
 from earkit.networks import backbones, vgg
+from earkit.networks.network import INT8_SCOPE, AnyDetector
+from earkit.networks.portable_ops import grid, padded, sample, suppress
 from earkit.networks.proposals import BOX_WEIGHTS
 from earkit.networks.regions import Region
 
@@ -31,15 +31,16 @@ class PaperConfig:
     backbone: str = "vgg16"
     photo_side: int = 832
     ears_only: bool = False
-    architecture: str = "paper"
 
 
-class PaperDetector(tf_keras.Model):
+class PaperDetector(AnyDetector):
     """A proposal network and Fast R-CNN on one shared feature map."""
+
+    architecture, config_type = "paper", PaperConfig
 
     def __init__(self, config: PaperConfig) -> None:
         super().__init__()
-        self.config = config
+        self.config, self.one_look_side = config, config.photo_side
         layers, small = tf_keras.layers, tf_keras.initializers.RandomNormal
         self.backbone = backbones.build_backbone(config.backbone, levels="4")
         self.proposer = tf_keras.Sequential(
@@ -61,31 +62,36 @@ class PaperDetector(tf_keras.Model):
 
     def best_proposals(self, features: tf.Tensor) -> tf.Tensor:
         """`[batch, 300, 4]`, padded with zeros."""
-        logits, offsets = self.propose(features)
-        batch, rows, columns = tf.unstack(tf.shape(features)[:3])
-        boxes = box_ops.decode_boxes(
-            tf.reshape(offsets, [batch, -1, 4]), tf.reshape(anchors(rows, columns), [1, -1, 4])
-        )
-        boxes = tf.clip_by_value(boxes, 0, tf.cast(tf.stack([rows, columns] * 2) * STRIDE, tf.float32))
-        logits = tf.reshape(logits, [batch, -1])
-        logits, best = tf.math.top_k(logits, tf.minimum(_BEFORE_SUPPRESSION, tf.shape(logits)[1]))
-        boxes, scores = tf.gather(boxes, best, batch_dims=1)[:, :, None], tf.sigmoid(logits)[..., None]
-        kept = tf.image.combined_non_max_suppression(boxes, scores, PROPOSALS, PROPOSALS, 0.7, clip_boxes=False)
-        return tf.ensure_shape(kept.nmsed_boxes, [features.shape[0], PROPOSALS, 4])
+        all_logits, all_offsets = self.propose(features)
+        rows, columns = tf.unstack(tf.shape(features)[1:3])
+        corner = tf.cast(tf.stack([rows, columns] * 2) * STRIDE, tf.float32)
+        proposals = []
+        for logits, offsets in zip(tf.unstack(all_logits), tf.unstack(all_offsets), strict=True):
+            boxes = box_ops.decode_boxes(tf.reshape(offsets, [-1, 4]), tf.reshape(anchors(rows, columns), [-1, 4]))
+            logits, best = tf.math.top_k(tf.reshape(logits, [-1]), tf.minimum(_BEFORE_SUPPRESSION, tf.size(logits)))
+            boxes = tf.clip_by_value(tf.gather(boxes, best), 0, corner)
+            proposals.append(padded(tf.gather(boxes, suppress(boxes, logits, PROPOSALS, 0.7)), PROPOSALS))
+        return tf.stack(proposals)
 
     def classify(self, features: tf.Tensor, rois: tf.Tensor, training: bool = False) -> tuple[tf.Tensor, tf.Tensor]:
         """Softmax logits `[batch, n, 4]`, the background's first, and each class's offsets `[batch, n, 16]`."""
-        last_cell = tf.cast(tf.maximum(tf.tile(tf.shape(features)[1:3], [2]) - 1, 1), tf.float32)
-        windows = tf.clip_by_value((tf.reshape(rois, [-1, 4]) / STRIDE - 0.5) / last_cell, 0, 1)
-        photos = tf.repeat(tf.range(tf.shape(rois)[0]), rois.shape[1])
-        crops = tf.image.crop_and_resize(tf.cast(features, tf.float32), windows, photos, [14, 14])
-        vectors = self.top(tf.nn.max_pool2d(crops, 2, 2, "VALID"), training=training)
+        size = tf.shape(features)[1:3]
+        sizes = tf.reshape(tf.cast(size, tf.float32), [1, 2, 1])
+        edges = tf.split(tf.reshape(rois, [-1, 4, 1]) / STRIDE - 0.5, 2, axis=1)
+        first, last = (tf.clip_by_value(edge, 0, sizes - 1) for edge in edges)
+        starts = np.repeat(np.arange(rois.shape[0], dtype=np.int32), rois.shape[1])[:, None] * tf.reduce_prod(size)
+        cells = tf.reshape(tf.cast(features, tf.float32), [-1, features.shape[-1]])
+        crops = sample(cells, starts, sizes, first + (last - first) * grid(np.linspace(0, 1, 14)), repeat_edge=True)
+        pooled = tf.nn.max_pool2d(tf.reshape(crops, [-1, 14, 14, features.shape[-1]]), 2, 2, "VALID")
+        with tf.name_scope(INT8_SCOPE):
+            vectors = self.top(pooled, training=training)
         vectors = tf.reshape(vectors, [-1, rois.shape[1], vectors.shape[-1]])
         return self.classifier(vectors), self.regressor(vectors)
 
     def candidates(self, pixels: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """As `Detector.candidates`."""
-        features = self.backbone(backbones.normalise(pixels[None]))["4"]
+        normalised = backbones.normalise(tf.expand_dims(pixels, 0))
+        with tf.name_scope(INT8_SCOPE):
+            features = self.backbone(normalised)["4"]
         rois = self.best_proposals(features)
         logits, offsets = self.classify(features, rois)
         offsets = tf.reshape(offsets, [PROPOSALS, len(Region) + 1, 4])[:, 1:]
@@ -94,14 +100,10 @@ class PaperDetector(tf_keras.Model):
             tf.nn.softmax(logits)[0, :, 1:]
         )
 
-    def search(self, network: search.Network, photo: StoredPhoto) -> tuple[Candidates, tf.Tensor]:
-        return search.one_look(network, photo, self.config.photo_side), tf.constant(False)
-
 
 def anchors(rows: int | tf.Tensor, columns: int | tf.Tensor) -> tf.Tensor:
     """`[rows, columns, 36]`: three scales by three ratios around the centre of each cell."""
-    y, x = tf.meshgrid(
-        *((tf.range(count, dtype=tf.float32) + 0.5) * STRIDE for count in (rows, columns)), indexing="ij"
-    )
+    y, x = ((tf.cast(tf.range(count), tf.float32) + 0.5) * STRIDE for count in (rows, columns))
+    is_y = tf.constant([1.0, 0.0] * 2 * len(_SHAPES))
     reaches = [side / 2 * sign for shape in _SHAPES for sign in (-1, 1) for side in shape]
-    return tf.stack([y, x] * 2 * len(_SHAPES), axis=2) + reaches
+    return tf.reshape(y, [-1, 1, 1]) * is_y + tf.expand_dims(x, 1) * (1 - is_y) + reaches

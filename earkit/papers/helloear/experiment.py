@@ -12,19 +12,18 @@ import numpy as np
 import tf_keras
 
 from earkit.core.errors import EarkitError
-from earkit.core.limits import Thresholds
 from earkit.data.datasets import Dataset
 from earkit.evaluation import intervals, plots, protocols
 from earkit.evaluation.page import Page, Scores
-from earkit.graph.exporting import export
 from earkit.networks import weights
-from earkit.networks.embedder import load_embedder
 from earkit.papers.helloear import protocol
+from earkit.papers.helloear.network import PaddedEmbedder
 from earkit.papers.helloear.task import FoldTask
 from earkit.runtime.model import Model, load
 from earkit.training import loop
 from earkit.training.cluster import Cluster
-from earkit.training.embedder_task import WEIGHT_FILE, add_thresholds
+from earkit.training.embedder_task import add_thresholds
+from earkit.training.recipes import export_embedder
 
 _CALIBRATION_PAIRS = 1000
 
@@ -66,14 +65,16 @@ def run_experiment(
         rates = [row["recognition_rate"] for row in rows]
         recognition += [*rows, {"subset": subset.name, "fold": "mean", "recognition_rate": float(np.mean(rates))}]
         best_folds.append(folders[int(np.argmax(rates))])
-        start = functools.partial(load_embedder, best_folds[-1] / WEIGHT_FILE)
+        start = functools.partial(weights.load_network, weights.file_in(best_folds[-1], "embedder"), PaddedEmbedder)
 
     tf_keras.mixed_precision.set_global_policy("float32")
     verification = []
     for trained_on, folder in zip(subsets, best_folds, strict=True):
-        add_thresholds(folder, [trained_on.paired(step=len(trained_on.pairs) // _CALIBRATION_PAIRS + 1)])
-        detector = weights.weights_file("shipped", "detector")
-        model = load(export(detector, folder / WEIGHT_FILE, Thresholds(), run_dir / f"model_{trained_on.name}"))
+        file = weights.file_in(folder, "embedder")
+        embedder = weights.load_network(file, PaddedEmbedder)
+        some_pairs = trained_on.paired(step=len(trained_on.pairs) // _CALIBRATION_PAIRS + 1)
+        calibration = add_thresholds(embedder, file, [some_pairs])
+        model = load(export_embedder(embedder, calibration, run_dir / f"model_{trained_on.name}"))
         verification += [{"model": trained_on.name, "pairs": s.name, **_verify(model, s)} for s in subsets]
 
     page = Page("The USTB-Helloear protocol")

@@ -9,10 +9,10 @@ import tensorflow as tf
 from earkit.data.datasets import Dataset, Share, endless_mix
 from earkit.networks import weights
 from earkit.networks.cutting import decode_crop
-from earkit.networks.embedder import Batch, PaddedEmbedder
+from earkit.networks.embedder import Batch
+from earkit.papers.helloear.network import PaddedEmbedder
 from earkit.training import loop
 from earkit.training.classifier import Classifier
-from earkit.training.embedder_task import WEIGHT_FILE
 
 _LAST_LAYER_RATE = 10.0
 
@@ -42,7 +42,7 @@ class FoldTask:
         return self.model.batch_losses(batch)
 
     def save(self, folder: Path) -> None:
-        weights.save_weights(self._embedder, folder / WEIGHT_FILE)
+        weights.save_weights(self._embedder, weights.file_in(folder, "embedder"))
 
     def validate(self, folder: Path) -> dict[str, Mapping[str, float | None]]:
         """Nothing: a fold is scored once, at its end."""

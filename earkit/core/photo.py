@@ -1,0 +1,111 @@
+"""A photo that is decoded only as finely as somebody looks at it."""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from PIL.ImageFile import ImageFile
+from PIL.JpegImagePlugin import JpegImageFile
+
+from earkit.core import images
+from earkit.core.limits import MAX_SAMPLES_PER_SIDE
+
+# A larger JPEG is first decoded at a half, a quarter or an eighth of its size, which takes less than half the time.
+_MAX_FIRST_PIXELS = 3_200_000
+_MAX_REDUCTION = 8
+# A view may enlarge reduced pixels by this much. For more, the JPEG is decoded again, more finely.
+_MAX_ENLARGEMENT = 4 / 3
+
+
+class Photo:
+    """An upright RGB photo. It no longer depends on the file or the array that it came from.
+
+    Args:
+        reduced: start with a large JPEG at reduced size. That wastes time if all its `pixels` will be needed.
+
+    Attributes:
+        name: its path, if it came from one.
+        jpeg: the file's content, if it is a JPEG.
+
+    Raises:
+        ImageError: if it cannot be read.
+    """
+
+    def __init__(self, image: images.ImageLike, reduced: bool = False) -> None:
+        self.name = images.image_name(image)
+        self.jpeg: bytes | None = None
+        if isinstance(image, np.ndarray):
+            self._hold(images.read_image(image).copy())
+            return
+        with images.opened(image) as file:
+            if isinstance(file, JpegImageFile) and file.fp:
+                file.fp.seek(0)
+                self.jpeg = file.fp.read()
+                self.width, self.height = images.upright_size(file)
+                self._first_reduction = _first_reduction(self.width, self.height) if reduced else 1
+                self._by_reduction = {self._first_reduction: _decode_jpeg(file, self._first_reduction)}
+            else:
+                self._hold(images.decode(file))
+
+    def _hold(self, pixels: np.ndarray) -> None:
+        self.height, self.width = pixels.shape[:2]
+        self._first_reduction, self._by_reduction = 1, {1: pixels}
+
+    @property
+    def pixels(self) -> np.ndarray:
+        """At full size."""
+        return self._reduced(1)
+
+    def crop(self, box: Sequence[float]) -> np.ndarray:
+        """The whole pixels that a box `x0, y0, x1, y1` touches, not copied."""
+        x0, y0, x1, y1 = whole_pixels(box)
+        return self.pixels[y0:y1, x0:x1]
+
+    def view(self, box: Sequence[float], size: Sequence[int], mirrored: bool = False) -> np.ndarray:
+        """`crop`, stretched to `size` (width, height) as the graph's `resample` does it."""
+        x0, y0, x1, y1 = whole_pixels(box)
+        scale, reduction = size[1] / (y1 - y0), self._first_reduction
+        while reduction > 1 and reduction * scale > _MAX_ENLARGEMENT:
+            reduction //= 2
+        pixels = self._reduced(reduction)
+        across, down = pixels.shape[1] / self.width, pixels.shape[0] / self.height
+        left, top, right, bottom = whole_pixels([x0 * across, y0 * down, x1 * across, y1 * down])
+        # Reduced pixels are means already, so fewer samples cover as much.
+        view = _resample(
+            pixels[top:bottom, left:right], size, max_samples=MAX_SAMPLES_PER_SIDE if reduction == 1 else 2
+        )
+        return cv2.flip(view, 1) if mirrored else view
+
+    def _reduced(self, reduction: int) -> np.ndarray:
+        if reduction not in self._by_reduction and self.jpeg:
+            with images.opened(self.jpeg) as file:
+                self._by_reduction[reduction] = _decode_jpeg(file, reduction)
+        return self._by_reduction[reduction]
+
+
+def whole_pixels(box: Sequence[float]) -> tuple[int, int, int, int]:
+    return math.floor(box[0]), math.floor(box[1]), math.ceil(box[2]), math.ceil(box[3])
+
+
+def _first_reduction(width: int, height: int) -> int:
+    reduction = 1
+    while width * height > _MAX_FIRST_PIXELS * reduction**2 and reduction < _MAX_REDUCTION:
+        reduction *= 2
+    return reduction
+
+
+def _decode_jpeg(file: ImageFile, reduction: int) -> np.ndarray:
+    file.draft(None, (file.width // reduction, file.height // reduction))
+    return images.decode(file)
+
+
+def _resample(pixels: np.ndarray, size: Sequence[int], max_samples: int) -> np.ndarray:
+    width, height = size
+    samples = min(math.ceil(max(pixels.shape[1] / width, pixels.shape[0] / height) / 2), max_samples)
+    view = cv2.resize(pixels, (width * samples, height * samples))
+    while samples > 1:
+        # Halving has a fast path of its own.
+        samples //= 2
+        view = cv2.resize(view, (width * samples, height * samples), interpolation=cv2.INTER_AREA)
+    return view

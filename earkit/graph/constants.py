@@ -1,0 +1,69 @@
+"""Tracing a network with float16 constants in the place of its variables.
+
+TensorFlow prepares constant kernels once, and runs a convolution with its bias and activation as one op.
+"""
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+import tf_keras
+
+# When it loads a graph, TensorFlow computes ahead no tensor that is larger than its inputs and than 100 KB. Cast in
+# one piece, a kernel would be cast again for every photo.
+_VALUES_PER_CAST = 25_000
+
+
+def with_constants(network: tf_keras.Model, method: Callable[[tf.Tensor], Any]) -> Callable[[tf.Tensor], Any]:
+    """One of the network's methods, for use inside a `tf.function`. Weight files hold float16, so nothing is lost."""
+
+    def traced(pixels: tf.Tensor) -> Any:
+        with contextlib.ExitStack() as replacements:
+            for layer in network.submodules:
+                replacements.enter_context(_replaced(layer, _constant_attributes(layer)))
+            return method(pixels)
+
+    return traced
+
+
+def _constant_attributes(layer: tf.Module) -> dict[str, Any]:
+    with tf.init_scope():
+        values = {name: value.numpy() for name, value in vars(layer).items() if isinstance(value, tf.Variable)}
+    if isinstance(layer, tf_keras.layers.BatchNormalization):
+        scale = values["gamma"] / np.sqrt(values["moving_variance"] + layer.epsilon)
+        return {"call": functools.partial(_scaled, scale, values["beta"] - values["moving_mean"] * scale)}
+    constants = {name: _from_float16(value) if value.ndim > 1 else tf.constant(value) for name, value in values.items()}
+    if isinstance(layer, tf_keras.layers.Dense) and layer.use_bias:
+        return {"call": functools.partial(_dense, constants["kernel"], constants["bias"], layer.activation)}
+    return constants
+
+
+def _dense(kernel: tf.Tensor, bias: tf.Tensor, activation: Callable[..., tf.Tensor], rows: tf.Tensor) -> tf.Tensor:
+    """The extra axis keeps product and bias apart. As one op they take three times as long when the rows vary."""
+    return activation(tf.expand_dims(rows @ kernel, 0) + bias)[0]
+
+
+def _scaled(scale: np.ndarray, offset: np.ndarray, features: tf.Tensor, **_: Any) -> tf.Tensor:
+    """Batch norm in a form that TensorFlow folds into the convolution before it."""
+    return tf.nn.bias_add(features * scale, offset)
+
+
+def _from_float16(kernel: np.ndarray) -> tf.Tensor:
+    pieces = np.array_split(kernel.astype(np.float16).ravel(), kernel.size // _VALUES_PER_CAST + 1)
+    return tf.reshape(tf.concat([tf.cast(tf.constant(piece), tf.float32) for piece in pieces], axis=0), kernel.shape)
+
+
+@contextlib.contextmanager
+def _replaced(layer: tf.Module, attributes: dict[str, Any]) -> Iterator[None]:
+    # Not by `setattr`, after which Keras would list the layer's weights in another order.
+    original = dict(vars(layer))
+    vars(layer).update(attributes)
+    try:
+        yield
+    finally:
+        for name in attributes:
+            del vars(layer)[name]
+        vars(layer).update(original)

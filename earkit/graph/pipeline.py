@@ -1,0 +1,71 @@
+"""Two networks and an operating point, as the functions that both exported files are made of."""
+
+from collections.abc import Callable
+
+import tensorflow as tf
+
+from earkit.core.limits import FILTER_SIGNATURES, MAX_EARS, Thresholds
+from earkit.graph import search
+from earkit.graph.filter import PAPER_BOXES_PER_REGION, Candidates, filter_ears
+from earkit.graph.stored_photo import StoredPhoto
+from earkit.networks.network import AnyDetector
+from earkit.networks.portable_ops import padded
+from earkit.networks.regions import Region
+
+Outputs = dict[str, tf.Tensor]
+PhotoFunction = Callable[[StoredPhoto, tf.Tensor], Outputs]
+
+_SURE_HEAD_SCORE = 0.9
+_PHOTO = StoredPhoto(tf.TensorSpec([None, None, 3], tf.uint8), tf.TensorSpec([], tf.int32))
+
+
+def report(detector: AnyDetector, thresholds: Thresholds, mode: str, found: Candidates, size: tf.Tensor) -> Outputs:
+    """The ears and heads that one filter mode makes of a finished search, padded to fixed shapes."""
+    # A detector that knows no heads has no context to go by.
+    mode = "threshold" if detector.config.ears_only else mode
+    lowest_score = {"context": thresholds.context, "paper": 0.0, "threshold": thresholds.ear}[mode]
+    ears = filter_ears(found, size, mode, lowest_score)
+    regions = [found.best(region, MAX_EARS) for region in Region]
+    heads = regions[Region.HEAD]
+    return {
+        # Rounded as the library rounds them, so that it cuts out the same pixels as `recognize`.
+        "ear_boxes": padded(tf.round(ears.boxes * 10) / 10),
+        "all_head_boxes": padded(heads.where(heads.scores >= _SURE_HEAD_SCORE).boxes),
+        "region_boxes": tf.stack([padded(best.boxes, PAPER_BOXES_PER_REGION) for best in regions]),
+        "region_scores": tf.stack([padded(best.scores, PAPER_BOXES_PER_REGION) for best in regions]),
+        "head_boxes": padded(ears.heads),
+        "pan_ear_boxes": padded(ears.pan_ears),
+        "ear_scores": padded(ears.scores),
+        "num_ears": tf.minimum(tf.size(ears.scores), MAX_EARS),
+        "truncated": tf.size(ears.scores) > MAX_EARS,
+    }
+
+
+def photo_detector(
+    detector: AnyDetector, see: Callable[[tf.Tensor], search.Sight], thresholds: Thresholds
+) -> PhotoFunction:
+    """A function from one photo and the name of a filter mode to its `report`.
+
+    Args:
+        see: the detector's `candidates`, with variables or with constants.
+    """
+
+    @tf.function(input_signature=[_PHOTO, tf.TensorSpec([], tf.string)], autograph=False)
+    def detect(photo: StoredPhoto, filter: tf.Tensor) -> Outputs:
+        found, unfinished = search.search(search.rounds_for(detector.one_look_side), see, photo)
+        modes = list(FILTER_SIGNATURES)
+        reports = [lambda mode=mode: report(detector, thresholds, mode, found, photo.box[2:]) for mode in modes]
+        outputs = tf.switch_case(tf.argmax(filter == modes, output_type=tf.int32), reports)
+        return {**outputs, "truncated": outputs["truncated"] | unfinished}
+
+    return detect
+
+
+def ear_embedder(traits: Callable[[tf.Tensor], Outputs], cut: Callable[[tf.Tensor], tf.Tensor]) -> PhotoFunction:
+    """A function from one photo and an ear's box to its traits. Takes an `Embedder`'s methods."""
+
+    @tf.function(input_signature=[_PHOTO, tf.TensorSpec([4])], autograph=False)
+    def embed(photo: StoredPhoto, box: tf.Tensor) -> Outputs:
+        return traits(cut(photo.crop(box)))
+
+    return embed

@@ -1,0 +1,62 @@
+"""What `Model` needs of whatever runs an export."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from earkit.core.photo import Photo
+from earkit.core.results import Box, Ear, Traits
+from earkit.runtime.exports import Description
+
+Arrays = Mapping[str, np.ndarray]
+
+
+class Detections(NamedTuple):
+    """The fields of the same names in a `Result`."""
+
+    ears: list[Ear]
+    truncated: bool
+    heads: list[Box]
+    regions: dict[str, list[tuple[Box, float]]]
+
+    @classmethod
+    def of(cls, outputs: Arrays) -> Self:
+        """From the graph's padded outputs for one photo."""
+        count, heads = outputs["num_ears"], outputs["all_head_boxes"]
+        boxes = [_rounded(outputs[f"{name}_boxes"][:count], 1) for name in ("ear", "head", "pan_ear")]
+        ears = []
+        for box, head, pan_ear, score in zip(*boxes, _rounded(outputs["ear_scores"][:count], 4), strict=True):
+            ears.append(Ear(box, score, head if any(head) else None, pan_ear if any(pan_ear) else None))
+        return cls(ears, bool(outputs["truncated"]), _rounded(heads[heads.any(axis=1)], 1), _regions(outputs))
+
+
+class Backend(Protocol):
+    """Safe to call from several threads.
+
+    Attributes:
+        takes_views: it needs only views of a photo, and not all its pixels.
+    """
+
+    description: Description
+    takes_views: bool
+
+    def detect(self, photo: Photo, filter: str) -> Detections:
+        """`filter` is the name of a mode."""
+
+    def embed(self, photo: Photo, box: Box) -> Traits:
+        """Of the ear in `box`."""
+
+
+def _regions(outputs: Arrays) -> dict[str, list[tuple[Box, float]]]:
+    # Exports of 0.1.0 do not give them.
+    if "region_boxes" not in outputs:
+        return {}
+    regions, all_boxes, all_scores = {}, _rounded(outputs["region_boxes"], 1), _rounded(outputs["region_scores"], 4)
+    for name, boxes, scores in zip(("head", "pan_ear", "ear"), all_boxes, all_scores, strict=True):
+        regions[name] = [(box, score) for box, score in zip(boxes, scores, strict=True) if any(box)]
+    return regions
+
+
+def _rounded(values: np.ndarray, decimals: int) -> list[Any]:
+    return values.astype(float).round(decimals).tolist()
