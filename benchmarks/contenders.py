@@ -35,12 +35,11 @@ def stock(side: str) -> Work:
     return lambda photo: detect(tf.io.read_file(photo)[None])["detection_boxes"].numpy()
 
 
-def decode(library: str) -> Work:
-    """OpenCV gives an upright array. Pillow's `load` neither turns the photo nor makes an array."""
-    import cv2
+def decode(image_format: str) -> Work:
+    """On one core. Pillow's `load` neither turns the photo nor makes an array."""
     from PIL import Image
 
-    return cv2.imread if library == "OpenCV" else lambda photo: Image.open(photo).load()
+    return lambda photo: Image.open(photo, formats=[image_format]).load()
 
 
 def library(verb: str) -> Work:
@@ -55,15 +54,14 @@ def gallery(file: str) -> Work:
     return earkit.Gallery(file).identify
 
 
-def session(signature: str) -> Work:
-    """As TF Serving loads and runs the export, with none of the library's settings."""
+def session(model_and_signature: str) -> Work:
+    """As TF Serving loads and runs an export. Takes `FOLDER:SIGNATURE`."""
     import tensorflow as tf
 
-    from earkit.core.limits import SHIPPED_EXPORT
-
+    model, _, signature = model_and_signature.rpartition(":")
     runtime = tf.compat.v1.Session(graph=tf.Graph())
     with runtime.graph.as_default():
-        served = tf.compat.v1.saved_model.load(runtime, ["serve"], str(SHIPPED_EXPORT)).signature_def[signature]
+        served = tf.compat.v1.saved_model.load(runtime, ["serve"], model).signature_def[signature]
     outputs = [tensor.name for tensor in served.outputs.values()]
     return lambda photo: runtime.run(outputs, {served.inputs["image_bytes"].name: [Path(photo).read_bytes()]})
 

@@ -14,14 +14,14 @@ from earkit.core.images import encode_image, read_image
 from earkit.data.datasets import open_dataset
 from earkit.data.photometric import occlude
 from earkit.networks.alignment import glimpse
-from earkit.networks.embedder import load_embedder
-from earkit.networks.weights import weights_file
+from earkit.networks.embedder import AlignedEmbedder
+from earkit.networks.weights import load_network, weights_file
 
 PEOPLE = 20
 
 
 def main(data: str, out: Path) -> None:
-    embedder = load_embedder(weights_file("shipped", "embedder"))
+    embedder = load_network(weights_file("shipped", "embedder"), AlignedEmbedder)
 
     def facing(crops: list[np.ndarray]) -> np.ndarray:
         return embedder.aligner(glimpse(np.stack([embedder.cut(crop) for crop in crops]))).sides.numpy() > 0

@@ -6,6 +6,8 @@ import numpy as np
 import samples
 from measuring import Cost, measure, print_header, print_row
 
+from earkit.core.limits import SHIPPED_EXPORT
+
 CONTENDERS = Path(__file__).with_name("contenders.py")
 EARKIT = ("-m", "earkit")
 ROUNDS = 3
@@ -20,33 +22,39 @@ def time_photos(data: Path, scratch: Path) -> None:
         "command line, detect": (*EARKIT, "detect"),
         "command line, embed": (*EARKIT, "embed"),
         "command line, identify": (*EARKIT, "identify", "--gallery", gallery),
+        "command line, detect on TensorFlow": (*EARKIT, "detect", "--runtime=tensorflow"),
         "Python, detect": (CONTENDERS, "library", "detect"),
         "Python, embed": (CONTENDERS, "library", "embed"),
         "Python, identify": (CONTENDERS, "gallery", gallery),
-        "session, `serving_default`": (CONTENDERS, "session", "serving_default"),
-        "session, `recognize`": (CONTENDERS, "session", "recognize"),
+        "session, `serving_default`": (CONTENDERS, "session", f"{SHIPPED_EXPORT}:serving_default"),
+        "session, `recognize`": (CONTENDERS, "session", f"{SHIPPED_EXPORT}:recognize"),
     }
-    decoders = {f"decoding alone, {name}": (CONTENDERS, "decode", name) for name in ("OpenCV", "Pillow")}
     small = samples.small_photos(data, scratch)
-    for size, photos, more in (("480x360", small, {}), ("12 megapixels", samples.large_photos(small), decoders)):
-        commands = {name: (*job, *photos) for name, job in (jobs | more).items()}
-        commands["stock Faster R-CNN"] = (CONTENDERS, "stock", 384, *photos[:STOCK_PHOTOS])
-        _compare(size, commands, (CONTENDERS, "cascades", data / "haar", *photos[::CASCADES_STEP]))
+    large, cascades = samples.large_photos(small), (CONTENDERS, "cascades", data / "haar")
+
+    commands = {name: (*job, *small) for name, job in jobs.items()}
+    commands["stock Faster R-CNN"] = (CONTENDERS, "stock", 384, *small[:STOCK_PHOTOS])
+    _compare("480x360", commands, "Haar cascades", (*cascades, *small[::CASCADES_STEP]))
+    commands = {name: (*job, *large, *large) for name, job in jobs.items()}
+    commands["Haar cascades"] = (*cascades, *large[:2])
+    _compare("12 megapixels", commands, "Pillow's decoding", (CONTENDERS, "decode", "JPEG", *large))
 
 
-def _compare(title: str, commands: dict[str, tuple[object, ...]], cascades: tuple[object, ...]) -> None:
-    """A machine's speed drifts, so each run is set against the runs of the cascades just before and after it."""
-    between = [measure(*cascades)]
+def _compare(
+    title: str, commands: dict[str, tuple[object, ...]], rival: str, rivals_command: tuple[object, ...]
+) -> None:
+    """A machine's speed drifts, so each run is set against the runs of the rival just before and after it."""
+    between = [measure(*rivals_command)]
     rounds: dict[str, list[tuple[float, ...]]] = {name: [] for name in commands}
     for name in list(commands) * ROUNDS:
         cost = measure(*commands[name])
-        between.append(measure(*cascades))
-        rounds[name].append((*cost, 2 * cost.further / (between[-2].further + between[-1].further)))
-    rounds["Haar cascades"] = [(*cost, 1) for cost in between]
-    print_header(title, "first photo", "each further one", "of the cascades' time", "peak memory")
+        between.append(measure(*rivals_command))
+        rounds[name].append((*cost, (between[-2].further + between[-1].further) / 2 / cost.further))
+    rounds[rival] = [(*cost, 1) for cost in between]
+    print_header(title, "first photo", "each further one", f"times as fast as {rival}", "peak memory")
     for name, runs in rounds.items():
-        _, first, further, megabytes, share = np.median(runs, axis=0)
-        print_row(name, f"{first:.1f} s", f"{further:,.1f} ms", f"{share:.3g}", f"{megabytes:,.0f} MB")
+        _, first, further, megabytes, speed = np.median(runs, axis=0)
+        print_row(name, f"{first:.1f} s", f"{further:,.1f} ms", f"{speed:.3g}", f"{megabytes:,.0f} MB")
     print()
 
 
@@ -55,6 +63,7 @@ def time_start(data: Path, scratch: Path) -> None:
         '`python -c "import tensorflow"`': lambda: measure("-c", "import tensorflow"),
         "`earkit detect`, one photo": lambda: measure(*EARKIT, "detect", samples.PORTRAIT),
         "`earkit embed`, one photo": lambda: measure(*EARKIT, "embed", samples.PORTRAIT),
+        "`earkit verify`": lambda: measure(*EARKIT, "verify", samples.PORTRAIT, samples.PORTRAIT),
         "`earkit --help`": lambda: measure(*EARKIT, "--help"),
         "a usage error": lambda: measure(*EARKIT, "detect", status=2),
     }

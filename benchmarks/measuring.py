@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 # A small parent starts the process, because a child's peak memory begins at its parent's.
@@ -22,11 +23,12 @@ class Cost(NamedTuple):
     megabytes: float
 
 
-def measure(*arguments: object, status: int = 0) -> Cost:
+def measure(*arguments: object, status: int = 0, folder: Path | None = None) -> Cost:
+    """Runs Python with these arguments. With `-m`, the package in `folder` comes before the installed one."""
     command = [sys.executable, "-c", _PARENT, sys.executable, *map(str, arguments)]
     start = time.perf_counter()
     with tempfile.TemporaryFile("w+") as messages:
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=messages) as process:
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=messages, cwd=folder) as process:
             *lines, (seconds, kilobytes) = [(time.perf_counter() - start, line) for line in process.stdout]
         if process.returncode != status:
             messages.seek(0)

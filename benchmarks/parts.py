@@ -8,9 +8,10 @@ import samples
 from measuring import print_header, print_row
 
 import earkit
-from earkit.core.images import read_image
 from earkit.core.limits import SHIPPED_EXPORT
-from earkit.runtime.session import Runtime
+from earkit.core.photo import Photo
+from earkit.runtime.exports import read_description
+from earkit.runtime.session import SessionBackend
 
 ENROLLED = 100_000
 
@@ -18,14 +19,14 @@ ENROLLED = 100_000
 def time_parts(data: Path, scratch: Path) -> None:
     photos = [file.read_bytes() for file in samples.small_photos(data, scratch)]
     found = [(photo, result) for photo in photos if (result := earkit.embed(photo)).ears]
-    session = Runtime(SHIPPED_EXPORT)
+    session = SessionBackend(SHIPPED_EXPORT, read_description(SHIPPED_EXPORT))
     with earkit.Gallery(samples.gallery(scratch, ENROLLED)) as gallery:
         calls = [
             lambda photo, _: earkit.detect(photo),
             lambda _, result: earkit.embed(result.crop(result.ears[0]), cropped=True),
             lambda _, result: gallery.name_ears(result),
             lambda photo, _: session.run("serving_default", image_bytes=[photo]),
-            lambda photo, _: session.detect(photo, read_image(photo), 0),
+            lambda photo, _: session.detect(Photo(photo), "context"),
         ]
         # They take turns, ten photos each, so that a drift of the machine's speed meets all alike.
         seconds = np.zeros((len(found) // 10, len(calls)))

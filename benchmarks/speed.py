@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import building
+import earlier
 import interfaces
 import parts
 import training
@@ -16,6 +17,7 @@ import training
 SECTIONS = {
     "photos": interfaces.time_photos,
     "start": interfaces.time_start,
+    "earlier": earlier.time_earlier,
     "growth": interfaces.time_growth,
     "parts": parts.time_parts,
     "building": building.time_building,
