@@ -168,8 +168,9 @@ def test_box_lists_as_people_save_them(build, text):
 
 
 def test_labels_that_fit_two_photos_go_to_neither(build):
-    dataset = build({"a.jpg": PHOTO, "a.png": PHOTO, "b.png": PHOTO, "a.txt": "0 .5 .5 .2 .2", "b.txt": ""})
-    assert len(dataset) == 1 and problems(dataset).count("could be a.jpg or a.png") == 2
+    photos = dict.fromkeys(["a.jpg", "a.png", "b.png", "c.png"], PHOTO)
+    dataset = build({**photos, "a.txt": "0 .5 .5 .2 .2", "b.txt": "0 .5 .5 .2 .2"})
+    assert len(dataset) == 2 and problems(dataset).count("could be a.jpg or a.png") == 2
 
 
 def test_a_listed_photo_that_is_missing_is_not_taken_from_another_folder(build):

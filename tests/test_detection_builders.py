@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import os
 import shutil
@@ -8,11 +9,17 @@ from helpers import encode, examples, noise, problems, write_files, yolo_files
 
 from earkit import EarkitError
 from earkit.core.images import read_image
+from earkit.data import detector_inputs, scenes
 from earkit.data.datasets import Share, endless_mix, open_dataset
+from earkit.evaluation.metrics import Outcome
+from earkit.networks.regions import Region
 
 PHOTO = encode(noise(100, 50), "JPEG")
 EAR, HEAD = [10, 20, 30, 40], [0, 0, 60, 50]
 YOLO_EAR = "0.2 0.6 0.2 0.4"
+CVAT = """<annotations><image name="a.jpg" width="100" height="50"><polygon label="ear" points="10,20;30,25;20,40"/>
+<points label="nose" points="5,5"/></image><image name="b.jpg" width="100" height="50"/></annotations>"""
+ROW = "image,x0,y0,x1,y1\n{}.jpg,10,20,30,40"
 
 
 def coco(box=(10, 20, 20, 20), name="ear", size=(100, 50), file="a.jpg"):
@@ -44,7 +51,16 @@ def voc(name="ear", box=EAR):
         {"labels/a.txt": "\ufeff\r\n0;0,2;0,6;0,2;0,4\r\n\r\n", "labels/b.txt": "", "__MACOSX/labels/._a.txt": "x"},
         {"images/a.txt": f"1 {YOLO_EAR}\n0 .5 .5 .1 .1", "images/classes.txt": "earring\nLeft_Ear\n"},
         {"labels/a.txt": f"3 {YOLO_EAR}", "data.yaml": "names:\n  3: ears"},
-        {"Annotations/a.xml": voc("Ear")},
+        {"Annotations/a.xml": voc("Ear"), "SegmentationClass/a.png": encode(noise(100, 50))},
+        {"labels/a.txt": f"0 {YOLO_EAR} .2 .5 2 .25 .7 0", "log.json": '{"a": 1}\n{"a": 2}'},
+        {"labels/a.txt": f"0 {YOLO_EAR} .9 .9", "data.yaml": "names: [ear]\nkpt_shape: [1, 2]"},
+        {"labels/a.txt": "0 .2 .4 .3 .6 .2 .8 .1 .6"},
+        {"labels/a.txt": "0 .1 .4 .3 .4 .2 .8"},
+        {"l.json": coco(box=[10, 20, 20, 20]).replace('"bbox"', '"attributes": {"rotation": 90}, "bbox"')},
+        {"images/a.json": json.dumps({"shapes": [{"label": "ear", "points": [[30, 40], [10, 20]]}]})},
+        {"annotations.xml": CVAT},
+        {"l.csv": "file,Region name,x1,y1,x2,y2\na.jpg,ear,10,20,30,40\na.jpg,nose,1,1,9,9\nb.jpg,,,,,"},
+        {"l.csv": "image,xmin,ymin,xmax,ymax,width,height\na.jpg,10,20,30,40,20,20\nb.jpg,,,,,100,50"},
     ],
 )
 def test_every_label_format_gives_the_same_boxes(build, labels):
@@ -55,7 +71,7 @@ def test_every_label_format_gives_the_same_boxes(build, labels):
 
 
 def test_heads_count_as_labelled_once_the_class_is_declared(build):
-    files = {"a.jpg": PHOTO, "b.jpg": PHOTO, "a.txt": "1 0.3 0.5 0.6 1", "classes.txt": "ear\nhead"}
+    files = {"a.jpg": PHOTO, "b.jpg": PHOTO, "a.txt": f"1 0.3 0.5 0.6 1\n0 {YOLO_EAR}", "classes.txt": "ear\nhead"}
     first, second = examples(build(files))
     np.testing.assert_allclose(first["heads"], [HEAD], atol=1e-4)
     assert second["heads_labelled"]
@@ -112,7 +128,9 @@ def test_a_zip_and_a_folder_mix_by_weight(build, tmp_path):
     ],
 )
 def test_what_cannot_be_used_is_named_on_every_opening_and_the_rest_is_built(build, capsys, files, message):
-    assert len(build({"a.jpg": PHOTO, "b.jpg": PHOTO, **files})) == 1
+    good = {"json": {"z.json": coco(file="z.jpg")}, "txt": {"z.txt": f"0 {YOLO_EAR}"}, "xml": {"z.xml": voc()}}
+    files = files | good[next(iter(files)).partition(".")[2]]
+    assert len(build({"a.jpg": PHOTO, "b.jpg": PHOTO, "z.jpg": PHOTO, **files})) == 2
     capsys.readouterr()
     build({})
     assert message in capsys.readouterr().err
@@ -129,6 +147,13 @@ def test_what_cannot_be_used_is_named_on_every_opening_and_the_rest_is_built(bui
         ({"a.jpg": PHOTO, "a.xml": voc()}, "ear_boxes,split=test", "expected a split with photos out of train"),
         ({"a.jpg": PHOTO, "a.txt": f"1 {YOLO_EAR}"}, "ear_boxes", "name them in classes.txt"),
         ({"test/a.jpg": PHOTO, "a.xml": voc()}, "ear_boxes", "out of test; got 'train'"),
+        ({"a.jpg": PHOTO, "a.txt": f"1 {YOLO_EAR}", "obj.names": "ear\n0"}, "ear_boxes", r"the classes \['0'\]"),
+        ({**dict.fromkeys(["a.jpg", "b.jpg", "c.jpg"], PHOTO), "l.csv": ROW.format("a")}, "ear_boxes", "only 1 of 3"),
+        ({"a.jpg": PHOTO, "l.csv": ROW.format("a").encode("utf-16")}, "ear_boxes", "looks like UTF-16"),
+        ({"é.jpg": PHOTO, "l.csv": ROW.format("é").encode("cp1252")}, "ear_boxes", "looks like Windows-1252"),
+        ({"a.jpg": PHOTO, "a.xml": '<?xml version="1.0" encoding="ANSI"?>' + voc()}, "ear_boxes", "encoding: ANSI"),
+        ({"a.jpg": PHOTO, "l.csv": "image,x0,y0,x1,y1,cls\na,1,2,9,9,0\na,1,2,8,8,1"}, "ear_boxes", "column cls"),
+        ({"a.jpg": PHOTO, "l.csv": "image,x0,y0,x1,y1,width,height\na,1,2,9,9,50,25"}, "ear_boxes", "photo of .50, 25"),
         ({"a.jpg": PHOTO}, "awe_w", "expected the folders train, trainannot_rect"),
         ({"a.jpg": PHOTO}, "ears", "with a builder out of"),
     ],
@@ -165,3 +190,77 @@ def test_examples_keep_their_order_across_files(build, monkeypatch):
     dataset = build(dict.fromkeys(names, encode(noise(8, 8))), "ear_boxes,labels=none,split=train[2:]")
     assert dataset.builder.info.splits["train"].num_shards > 5
     assert [example["file_name"].decode() for example in examples(dataset)] == names[2:]
+
+
+def by_split(dataset):
+    """Each split's photos, with their number of ears."""
+    splits = {name: examples(dataclasses.replace(dataset, split=name)) for name in dataset.builder.info.splits}
+    return {name: {one["file_name"].decode(): len(one["ears"]) for one in photos} for name, photos in splits.items()}
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        {"train.csv": ROW.format("a"), "boxes_test.csv": ROW.format("b"), "all.csv": ROW.format("b")},
+        {"Annotations/a.xml": voc(), "Annotations/b.xml": voc(), "ImageSets/Main/test.txt": "b\r\n"},
+        {"labels/a.txt": f"0 {YOLO_EAR}", "labels/b.txt": f"0 {YOLO_EAR}", "Test.txt": "data/images/b.jpg"},
+        {
+            "labels/a.txt": f"0 {YOLO_EAR}",
+            "labels/b.txt": f"0 {YOLO_EAR}",
+            "data.yaml": "names: [ear]\ntrain: images\nval: images\ntest: /home/me/set/held.txt",
+            "held.txt": "./images/b.jpg",
+        },
+    ],
+)
+def test_stated_splits_are_kept(build, labels):
+    dataset = build({"images/a.jpg": PHOTO, "images/b.jpg": PHOTO, **labels})
+    assert by_split(dataset) == {"train": {"images/a.jpg": 1}, "test": {"images/b.jpg": 1}}
+
+
+@pytest.mark.parametrize(
+    ("own", "orphan"),
+    [
+        ({"ann/a.txt": f"0 {YOLO_EAR}"}, {"bob/a.txt": f"0 {YOLO_EAR}\n0 .5 .5 .1 .1"}),
+        ({"labels/ann/a.xml": voc()}, {"labels/gone/a.xml": voc(box=HEAD)}),
+        ({"ann/l.json": coco()}, {"bob/l.json": coco(box=[1, 1, 9, 9])}),
+    ],
+)
+def test_a_label_never_lands_on_a_namesake(build, own, orphan):
+    dataset = build({"ann/a.jpg": PHOTO, "bob/b.jpg": PHOTO, **own, **orphan})
+    np.testing.assert_allclose(examples(dataset)[0]["ears"], [EAR], atol=1e-4)
+    assert f"{next(iter(orphan))} labels a." in problems(dataset)
+
+
+def test_each_folder_has_its_own_class_list_and_accents_match_in_any_form(build):
+    files = {"s1/Jose\u0301.jpg": PHOTO, "s1/Jos\u00e9.txt": f"0 {YOLO_EAR}", "s1/classes.txt": "ear\nhead"}
+    files |= {"s2/b.jpg": PHOTO, "s2/b.txt": f"1 {YOLO_EAR}\n0 .3 .5 .6 1", "s2/classes.txt": "head\near"}
+    np.testing.assert_allclose([example["ears"] for example in examples(build(files))], [[EAR], [EAR]], atol=1e-4)
+
+
+def test_label_studio_states_the_stored_size_of_a_turned_photo(build):
+    labels = json.loads(coco(size=(50, 100))) | {"info": {"contributor": "Label Studio"}}
+    files = {"a.jpg": encode(noise(100, 50), "JPEG", 6), "b.jpg": PHOTO, "result.json": json.dumps(labels)}
+    assert examples(build(files))[0]["ears"].tolist() == [EAR]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        {"l.json": coco().replace('"bbox"', '"iscrowd": 1, "bbox"')},
+        {"a.xml": voc().replace("</name>", "</name><difficult>1</difficult>")},
+    ],
+)
+def test_a_crowd_is_neither_an_ear_nor_background(build, labels):
+    dataset = build({"a.jpg": PHOTO, **labels}, "ear_boxes")
+    (example,) = examples(dataset)
+    assert (example["ears"].tolist(), example["ignored"].tolist()) == ([], [EAR])
+    found = Outcome(example["ears"], np.array([[12, 22, 20, 30.0], HEAD]), np.ones(2))
+    assert found.outside(example["ignored"]).boxes.tolist() == [HEAD]
+    *_, ignored = next(detector_inputs.scene_stream([dataset], 192, Share(1), False, scenes.PLAIN).as_numpy_iterator())
+    assert ignored[..., Region.EAR].sum() == 36 and ignored[7, [4, 19], Region.EAR].any()
+
+
+def test_a_build_of_private_photos_is_private(build, tmp_path):
+    write_files(tmp_path / "source", yolo_files())
+    (tmp_path / "source/a.jpg").chmod(0o600)
+    assert os.stat(build({}).builder.data_path).st_mode & 0o777 == 0o700

@@ -15,6 +15,7 @@ from earkit.evaluation.degradations import DEGRADATIONS, LabelledPhoto
 from earkit.evaluation.metrics import Counts
 from earkit.evaluation.mistakes import find_mistakes
 from earkit.evaluation.protocols import compare_all
+from earkit.programs import entry
 
 
 def test_wilsons_interval():
@@ -63,7 +64,7 @@ def test_coco_results_go_by_the_labels_ids_or_by_names(build, tmp_path):
     labels = {
         "images": [{"id": 7, "file_name": "1.png"}, {"id": 1, "file_name": "7.png"}],
         "categories": [{"id": 1, "name": "head"}, {"id": 2, "name": "ear"}],
-        "annotations": [],
+        "annotations": [{"image_id": 7, "category_id": 2, "bbox": [1, 2, 3, 4]}],
     }
     dataset = build({"1.png": encode(noise(9, 9)), "7.png": encode(noise(9, 9)), "labels.json": json.dumps(labels)})
 
@@ -105,3 +106,12 @@ def test_the_report_compares_methods_and_keeps_names_as_text(tmp_path):
     page = (reports / "report-2.html").read_text()
     assert "<script" not in page and "&lt;script&gt;" in page
     assert {source[:15] for source in re.findall('src="(.*?)"', page)} == {"data:image/png;", "data:image/jpeg"}
+
+
+def test_a_flagfile_from_windows_is_read_or_its_encoding_named(tmp_path):
+    (tmp_path / "a.cfg").write_text("--filter=paper\r\n\r\n--flagfile=evaluate_detector.cfg\r\n", "utf-8-sig")
+    first, second, *_ = entry._expanded(["--flagfile", str(tmp_path / "a.cfg")])
+    assert (first, second) == ("--filter=paper", "--data=awe_w,source=awe_w.zip,split=test")
+    (tmp_path / "a.cfg").write_text("--filter=paper", "utf-16")
+    done = run_module("earkit.evaluate", "--flagfile=a.cfg", cwd=tmp_path)
+    assert done.returncode == 2 and "looks like UTF-16" in done.stderr

@@ -23,6 +23,8 @@ def column(dataset, key):
     [
         {"ann/1.png": CROP, "bo b/1.png": CROP},
         {"all/train/ann/left/1.PNG": CROP, "all/train/bo b/1.png": CROP},
+        {"gallery/ann/1.png": CROP, "probe/bo b/1.png": CROP},
+        {"set/2023/ann/1.png": CROP, "set/2024-05/bo b/1.png": CROP},
         {"x/1.png": CROP, "x/2.png": CROP, "list.csv": "image,subject\nx/1.png,ann\nx/2.png,bo b\n"},
         {
             "1.png": CROP,

@@ -6,8 +6,9 @@ import numpy as np
 import tensorflow_datasets as tfds
 
 from earkit.core.errors import EarkitError
+from earkit.core.images import opened
 from tfds_builders.readers.labels import Corners, PhotoLabels, region_of
-from tfds_builders.source_builder import Example, SourceBuilder
+from tfds_builders.source_builder import Example, SourceBuilder, stored_name
 
 # Labelling tools let a box overshoot the edge a little. More than this share of the photo is a mistake.
 _OVERSHOOT = 0.02
@@ -19,6 +20,7 @@ class DetectionBuilder(SourceBuilder):
     """Upright photos with ear and head boxes `x0, y0, x1, y1` in pixels.
 
     `heads_labelled` tells a photo without heads from one whose heads nobody labelled.
+    `info.metadata["ignored"]` has, by photo, the boxes of crowds and difficult objects.
     """
 
     def _features(self) -> tfds.features.FeaturesDict:
@@ -40,7 +42,7 @@ class DetectionBuilder(SourceBuilder):
             raise EarkitError(labels.problem)
         pixels, jpeg = self._read_photo(photo)
         height, width = pixels.shape[:2]
-        if labels.size and not np.allclose(labels.size, (width, height), rtol=0, atol=_SIZE_SLACK):
+        if labels.size and not self._has_size(photo, labels, (width, height)):
             raise EarkitError(
                 f"the labels are for a photo of {labels.size}, but upright it is {(width, height)}; "
                 "expected boxes drawn on the photo at this size, with its EXIF orientation applied"
@@ -49,6 +51,11 @@ class DetectionBuilder(SourceBuilder):
         for class_name, box in labels.boxes:
             if (region := region_of(class_name)) in boxes:
                 boxes[region].append(_pixel_box(box, width, height, labels.relative))
+        ignored = [box for class_name, box in labels.ignored if region_of(class_name)]
+        if ignored:
+            self.ignored[stored_name(photo)] = [
+                _pixel_box(box, width, height, labels.relative).tolist() for box in ignored
+            ]
         return {
             "image": io.BytesIO(jpeg),
             "width": width,
@@ -57,6 +64,13 @@ class DetectionBuilder(SourceBuilder):
             "heads": boxes["head"],
             "heads_labelled": heads_labelled,
         }
+
+    def _has_size(self, photo: str, labels: PhotoLabels, upright: tuple[int, int]) -> bool:
+        fitting = [upright]
+        if labels.size_as_stored:
+            with opened(self.source.read_bytes(photo)) as file:
+                fitting.append(file.size)
+        return any(np.allclose(np.array(labels.size), size, rtol=0, atol=_SIZE_SLACK) for size in fitting)
 
 
 def _pixel_box(box: Corners, width: int, height: int, relative: bool) -> np.ndarray:

@@ -3,6 +3,8 @@
 import collections
 from pathlib import PurePosixPath
 
+from earkit.core.people import only_groups
+from earkit.core.text import composed
 from tfds_builders.readers.identity_list import Identity
 from tfds_builders.readers.splits import split_named, split_of
 from tfds_builders.recognition_builder import RecognitionBuilder
@@ -30,12 +32,15 @@ class EarIdentities(RecognitionBuilder):
         }
         # People are the first level of folders that tells photos apart; below that, folders are their own.
         depth = 0
-        while len({tuple(folders[: depth + 1]) for folders in paths.values() if len(folders) > depth}) == 1:
+        while deeper := [folders for folders in paths.values() if len(folders) > depth]:
+            all_in_one = len({tuple(folders[: depth + 1]) for folders in deeper}) == 1
+            if not all_in_one and not only_groups(folders[depth:] for folders in deeper):
+                break
             depth += 1
         splits: dict[str, list[Draft]] = collections.defaultdict(list)
         for photo, folders in paths.items():
             if len(folders) > depth:
-                splits[split_of(photo)].append(self._draft(photo, Identity(folders[depth])))
+                splits[split_of(photo)].append(self._draft(photo, Identity(composed(folders[depth]))))
             else:
                 self.problems.append(f"{photo}: expected it in one of at least two people's folders")
         return splits

@@ -17,6 +17,7 @@ from tensorflow_datasets.core.dataset_builder import FileReaderBuilder
 
 from earkit.core.errors import EarkitError, ImageError
 from earkit.core.images import encode_image, opened, read_image
+from earkit.core.outputs import folder_mode
 from tfds_builders.readers.source import Source
 from tfds_builders.shards import write_split
 
@@ -27,7 +28,7 @@ Drafts = Mapping[str, Iterable[Draft]]
 
 _PROBLEMS_SHOWN = 20
 # Part of every build's name. Raise it with any change to what a builder or a reader makes of the same files.
-READERS_VERSION = 1
+READERS_VERSION = 2
 
 
 class Part(tfds.core.BuilderConfig):
@@ -68,6 +69,7 @@ class SourceBuilder(FileReaderBuilder):
         self.part = self._part_named(config, needed=source is not None)
         self.problems: list[str] = []
         self.conditions: dict[str, dict[str, str]] = {}
+        self.ignored: dict[str, list[list[float]]] = {}
         self._given_source = source is not None
         config = self.part
         if source is not None:
@@ -120,7 +122,7 @@ class SourceBuilder(FileReaderBuilder):
             features=self._features(),
             citation=self.CITATION,
             license=self.TERMS,
-            metadata=tfds.core.MetadataDict(problems=self.problems, conditions=self.conditions),
+            metadata=tfds.core.MetadataDict(problems=self.problems, conditions=self.conditions, ignored=self.ignored),
             disable_shuffling=True,
         )
 
@@ -130,6 +132,8 @@ class SourceBuilder(FileReaderBuilder):
         if not self._given_source:
             folder = Path(dl_manager.manual_dir, self.name)
             self.source = self._open(folder.with_suffix(".zip") if folder.with_suffix(".zip").exists() else folder)
+        # Builds hold copies of the photos.
+        Path(self.data_path).chmod(folder_mode(self.source.shared_mode()))
         splits = []
         for split, drafts in self._drafts().items():
             if drafts:
@@ -137,13 +141,17 @@ class SourceBuilder(FileReaderBuilder):
                 serialised = map(self.info.features.serialize_example, examples)
                 writer = tfds.core.ExampleWriter(self.info.file_format)
                 splits.append(write_split(serialised, self._get_filename_template(split), writer))
+        self._check_count(sum(split.num_examples for split in splits))
         self.info.set_splits(tfds.core.SplitDict(splits))
+
+    def _check_count(self, built: int) -> None:
+        """May refuse a build from which too much was left out."""
 
     def _examples(self, drafts: Iterable[Draft]) -> Iterator[Example]:
         made = 0
         for name, make in drafts:
             try:
-                yield {**make(), "file_name": name.encode(errors="replace").decode()}
+                yield {**make(), "file_name": stored_name(name)}
                 made += 1
             except EarkitError as error:
                 self.problems.append(f"{name}: {error}")
@@ -171,3 +179,8 @@ class SourceBuilder(FileReaderBuilder):
             upright = file.getexif().get(ExifTags.Base.Orientation, 1) == 1
             usable_as_it_is = file.format == "JPEG" and file.mode in ("RGB", "L") and upright
         return pixels, content if usable_as_it_is else encode_image(pixels)
+
+
+def stored_name(name: str) -> str:
+    """A file's name as a dataset holds it: without the bytes that are no text."""
+    return name.encode(errors="replace").decode()

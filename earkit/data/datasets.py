@@ -68,6 +68,8 @@ class Dataset:
             shuffle_files=shuffle_seed is not None,
             read_config=tfds.ReadConfig(shuffle_seed=shuffle_seed, try_autocache=False, **order),
         )
+        if self.task == "detector":
+            examples = _with_ignored(examples, self.builder.info.metadata["ignored"])
         if self.only is None:
             return examples
         names = tf.lookup.KeyValueTensorInitializer(sorted(self.only), tf.ones([len(self.only)], tf.int32))
@@ -90,6 +92,13 @@ class Dataset:
     def with_progress(self) -> Iterable[dict[str, Any]]:
         """The examples in order, as NumPy values, under a progress bar."""
         return tqdm.tqdm(self.examples().as_numpy_iterator(), self.name, len(self), leave=False, disable=None)
+
+
+def _with_ignored(examples: tf.data.Dataset, ignored: dict[str, list[list[float]]]) -> tf.data.Dataset:
+    """Adds each photo's `ignored` boxes. Few have any, so builds keep them beside the examples."""
+    names = tf.constant([name for name, boxes in ignored.items() for _ in boxes], tf.string)
+    boxes = tf.reshape(tf.constant([box for boxes in ignored.values() for box in boxes], tf.float32), [-1, 4])
+    return examples.map(lambda photo: {**photo, "ignored": tf.boolean_mask(boxes, names == photo["file_name"])})
 
 
 def open_dataset(spec: str, default_split: str, data_root: str = ".", data_dir: str | None = None) -> Dataset:
@@ -129,6 +138,14 @@ def open_dataset(spec: str, default_split: str, data_root: str = ".", data_dir: 
         if len(dataset):
             return dataset
     raise EarkitError(f"{source}: expected a split with photos out of {', '.join(splits)}; got {dataset.split!r}")
+
+
+def shared_mode_of(datasets: Iterable[Dataset]) -> int:
+    """For a report on these datasets."""
+    mode = 0o666
+    for dataset in datasets:
+        mode &= dataset.builder.source.shared_mode()
+    return mode
 
 
 def endless_mix(datasets: Sequence[Dataset], share: Share) -> tf.data.Dataset:

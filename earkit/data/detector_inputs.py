@@ -39,7 +39,7 @@ def scene_stream(
         )
 
     def make_scene(photos: dict[str, tf.Tensor], draws: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        fields = [photos[key] for key in ("image", "width", "height", "ears", "heads", "heads_labelled")]
+        fields = [photos[key] for key in ("image", "width", "height", "ears", "heads", "heads_labelled", "ignored")]
         pixels, boxes, regions, ignored = tf.numpy_function(
             _compose, [*fields, size, draws[0], style.varied, ears_only], [tf.uint8, tf.float32, tf.int32, tf.bool]
         )
@@ -66,6 +66,7 @@ def _compose(
     ears: np.ndarray,
     heads: np.ndarray,
     heads_labelled: np.ndarray,
+    ignored: np.ndarray,
     size: int,
     seed: int,
     varied: bool,
@@ -74,12 +75,11 @@ def _compose(
     def unpadded(boxes: np.ndarray) -> np.ndarray:
         return boxes[boxes.any(axis=1)]
 
-    photos = [
-        scenes.TrainingPhoto(
-            jpegs[i], np.array([widths[i], heights[i]]), unpadded(ears[i]), unpadded(heads[i]), labelled
-        )
-        for i, labelled in enumerate(heads_labelled)
-    ]
+    photos = []
+    for i, jpeg in enumerate(jpegs):
+        photo_size = np.array([widths[i], heights[i]])
+        labels = unpadded(ears[i]), unpadded(heads[i]), heads_labelled[i], unpadded(ignored[i])
+        photos.append(scenes.TrainingPhoto(jpeg, photo_size, *labels))
     scene = scenes.compose_scene(photos, int(size), np.random.default_rng(int(seed)), varied)
     taught = (scene.regions == Region.EAR) | (not ears_only)
     return scene.pixels, scene.boxes[taught], scene.regions[taught], scene.ignored

@@ -34,6 +34,7 @@ class TrainingPhoto:
     ears: np.ndarray
     heads: np.ndarray
     heads_labelled: bool
+    ignored: np.ndarray = dataclasses.field(default_factory=lambda: np.zeros((0, 4)))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,10 +76,11 @@ def compose_scene(photos: list[TrainingPhoto], size: int, random: np.random.Gene
     boxes, regions = [], []
     for photo, tile in zip(photos, _tiles(round(len(photos) ** 0.5), size, random), strict=True):
         x0, y0, x1, y1 = tile
-        tile_pixels, ears, heads = (_render if varied else _fit)(photo, tile[2:] - tile[:2], random)
+        tile_pixels, ears, heads, crowds = (_render if varied else _fit)(photo, tile[2:] - tile[:2], random)
         pixels[y0:y1, x0:x1] = tile_pixels
         ears, doubtful_ears = _split_by_visibility(ears + np.tile(tile[:2], 2), tile, 0.6, _slivers(photo))
         heads, doubtful_heads = _split_by_visibility(heads + np.tile(tile[:2], 2), tile, 0.35)
+        crowds = np.clip(crowds + np.tile(tile[:2], 2), np.tile(tile[:2], 2), np.tile(tile[2:], 2))
         # Pan-ear boxes are not cut at the tile's edge, where in a close-up they would shrink to the ear's own box.
         for region, found, doubtful in (
             (Region.EAR, ears, doubtful_ears),
@@ -87,7 +89,7 @@ def compose_scene(photos: list[TrainingPhoto], size: int, random: np.random.Gene
         ):
             boxes.append(found)
             regions += [region] * len(found)
-            for box in doubtful / IGNORE_STRIDE:
+            for box in np.concatenate([doubtful, crowds]) / IGNORE_STRIDE:
                 (left, top), (right, bottom) = np.floor(box[:2]).astype(int), np.ceil(box[2:]).astype(int)
                 ignored[top:bottom, left:right, region] = True
     return Scene(pixels, np.concatenate(boxes).astype(np.float32), np.array(regions, np.int32), ignored)
@@ -104,7 +106,7 @@ def _tiles(per_side: int, size: int, random: np.random.Generator) -> Iterator[np
 
 
 def _render(photo: TrainingPhoto, tile_size: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, ...]:
-    """The tile's pixels, ears and heads."""
+    """The tile's pixels, ears, heads and ignored boxes."""
     scale, focus, room = _choose_view(photo, tile_size, random)
     linear = scale * _random_distortion(random)
     # Keep the focus in the tile, and within that, as much of the tile covered by the photo as can be.
@@ -123,13 +125,13 @@ def _render(photo: TrainingPhoto, tile_size: np.ndarray, random: np.random.Gener
     fill = (random.integers(0, 256) + random.normal(0, 15, 3)).tolist()
     warped = cv2.warpAffine(np.asarray(source), warp, tile_size.tolist(), borderValue=fill)
     pixels = cv2.cvtColor(warped, cv2.COLOR_BGR2RGB)
-    ears, heads = (move_boxes(boxes, linear, shift) for boxes in (photo.ears, photo.heads))
+    ears, heads, ignored = (move_boxes(boxes, linear, shift) for boxes in (photo.ears, photo.heads, photo.ignored))
     if photo.heads_labelled and not len(heads) and not len(ears) and random.random() < 0.4:
         pixels = add_decoys(pixels, random)
     for ear in ears:
         if random.random() < 0.12:
             occlude(pixels, ear, random)
-    return vary_appearance(pixels, random), ears, heads
+    return vary_appearance(pixels, random), ears, heads, ignored
 
 
 def _fit(photo: TrainingPhoto, tile_size: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, ...]:
@@ -139,7 +141,7 @@ def _fit(photo: TrainingPhoto, tile_size: np.ndarray, random: np.random.Generato
     pixels = np.full((*tile_size[::-1], 3), 115, np.uint8)
     pixels[:height, :width] = source[:, ::-1] if mirrored else source
     linear, shift = np.diag([-scale if mirrored else scale, scale]), np.array([width * mirrored, 0])
-    return pixels, *(move_boxes(boxes, linear, shift) for boxes in (photo.ears, photo.heads))
+    return pixels, *(move_boxes(boxes, linear, shift) for boxes in (photo.ears, photo.heads, photo.ignored))
 
 
 def _choose_view(

@@ -12,11 +12,12 @@ from earkit.networks.regions import pan_ear_boxes
 
 
 class LabelledPhoto(NamedTuple):
-    """RGB pixels, with ear and head boxes `[n, 4]`."""
+    """RGB pixels, with ear, head and ignored boxes `[n, 4]`."""
 
     pixels: np.ndarray
     ears: np.ndarray
     heads: np.ndarray
+    ignored: np.ndarray = np.zeros((0, 4))
 
     @property
     def ear_height(self) -> float:
@@ -48,14 +49,14 @@ def _turn(photo: LabelledPhoto, degrees: float) -> LabelledPhoto:
     frame = np.ceil(np.abs(turn) @ size).astype(int)
     shift = frame / 2 - turn @ size / 2
     pixels = cv2.warpAffine(photo.pixels, np.column_stack([turn, shift]), frame.tolist(), borderValue=(115,) * 3)
-    return LabelledPhoto(pixels, move_boxes(photo.ears, turn, shift), move_boxes(photo.heads, turn, shift))
+    return LabelledPhoto(pixels, *(move_boxes(boxes, turn, shift) for boxes in photo[1:]))
 
 
 def _shrink(photo: LabelledPhoto, ear_height: float) -> LabelledPhoto:
     scale = min(ear_height / photo.ear_height, 1)
     size = np.maximum(np.array(photo.pixels.shape[1::-1]) * scale, 1).round().astype(int)
     pixels = cv2.resize(photo.pixels, size.tolist(), interpolation=cv2.INTER_AREA)
-    return LabelledPhoto(pixels, photo.ears * scale, photo.heads * scale)
+    return LabelledPhoto(pixels, *(boxes * scale for boxes in photo[1:]))
 
 
 def _blur(photo: LabelledPhoto, percent: float) -> LabelledPhoto:

@@ -30,7 +30,8 @@ class _Trial:
         self.graded: dict[tuple[str, str], list[Outcome]] = collections.defaultdict(list)
 
     def run(self, photo: LabelledPhoto, name: str) -> list[Outcome]:
-        return [Outcome(photo.ears, rows[:, :4], rows[:, 4]) for rows in self.method.find(photo.pixels, name)]
+        found = self.method.find(photo.pixels, name)
+        return [Outcome(photo.ears, rows[:, :4], rows[:, 4]).outside(photo.ignored) for rows in found]
 
     def scores(self) -> Scores:
         scores = {"method": self.method.name, **metrics.summarise(self.outcomes), **_counted(self.outcomes)}
@@ -54,7 +55,7 @@ def evaluate(methods: Sequence[Method], dataset: Dataset, robustness: bool, page
     trials = [_Trial(method) for method in methods]
     for example in dataset.with_progress():
         name = example["file_name"].decode()
-        photo = LabelledPhoto(read_image(example["image"]), example["ears"], example["heads"])
+        photo = LabelledPhoto(read_image(example["image"]), example["ears"], example["heads"], example["ignored"])
         for trial in trials:
             outcome, at_any_score = trial.run(photo, name)
             trial.outcomes.append(outcome)

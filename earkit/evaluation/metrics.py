@@ -28,6 +28,14 @@ class Outcome(NamedTuple):
         boxes, scores = [ear.box for ear in result.ears], [ear.score for ear in result.ears]
         return cls(truth, np.reshape(boxes, (-1, 4)), np.array(scores))
 
+    def outside(self, ignored: np.ndarray) -> "Outcome":
+        """As in COCO, without the boxes that match no true ear and lie mostly in an `ignored` box."""
+        if not len(ignored) or not len(self.boxes):
+            return self
+        kept = mask.iou(_xywh(self.boxes), _xywh(ignored), [1] * len(ignored)).max(axis=1) < MATCH_IOU
+        kept[[box for box, _, _ in matches(self)]] = True
+        return Outcome(self.truth, self.boxes[kept], self.scores[kept])
+
     def above(self, threshold: float) -> "Outcome":
         return Outcome(self.truth, self.boxes[self.scores >= threshold], self.scores[self.scores >= threshold])
 

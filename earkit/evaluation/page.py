@@ -11,8 +11,8 @@ import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
-from earkit.cli.files import OutputFolder
 from earkit.core.images import encode_image
+from earkit.core.outputs import OutputFolder
 
 Scores = dict[str, Any]
 
@@ -35,9 +35,7 @@ class Page:
         self._blocks.append({"kind": "table", "rows": rows, "labels": labels, "columns": columns, "folded": folded})
 
     def figure(self, figure: Figure) -> None:
-        picture = io.BytesIO()
-        figure.savefig(picture, format="png", dpi=100)
-        self._blocks.append({"kind": "figure", "url": _data_url(picture.getvalue(), "png")})
+        self._blocks.append({"kind": "figure", "url": _data_url(as_png(figure, dpi=100), "png")})
 
     def sheet(self, title: str, note: str, pictures: Sequence[tuple[np.ndarray, str]]) -> None:
         """RGB pictures with their captions."""
@@ -45,14 +43,20 @@ class Page:
         items = [(_data_url(encode_image(pixels), "jpeg"), caption) for pixels, caption in pictures]
         self._blocks.append({"kind": "sheet", "pictures": items})
 
-    def save(self, folder: Path, scores: object) -> Path:
+    def save(self, folder: Path, scores: object, mode: int) -> Path:
         """Writes `report.html` and `report.json`, under other names if those are taken, and returns the page's path."""
         templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
         html = templates.get_template("page.html").render(title=self._title, blocks=self._blocks)
         files = OutputFolder(folder)
-        page = Path(files.write("report", ".html", html.encode(errors="replace")))
-        files.write(page.name, ".json", json.dumps(scores, indent=1).encode())
+        page = Path(files.write("report", ".html", html.encode(errors="replace"), mode))
+        files.write(page.name, ".json", json.dumps(scores, indent=1).encode(), mode)
         return page
+
+
+def as_png(figure: Figure, dpi: int) -> bytes:
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=dpi)
+    return picture.getvalue()
 
 
 def _data_url(content: bytes, image_format: str) -> str:

@@ -7,9 +7,10 @@ from pathlib import Path
 from absl.flags import FlagValues
 
 from earkit.core.errors import EarkitError
-from earkit.data.datasets import Dataset, open_dataset
+from earkit.core.outputs import OutputFolder
+from earkit.data.datasets import Dataset, open_dataset, shared_mode_of
 from earkit.evaluation import detection, methods, plots, recognition
-from earkit.evaluation.page import Page, Scores
+from earkit.evaluation.page import Page, Scores, as_png
 from earkit.evaluation.table import table
 from earkit.runtime.model import Model, load
 
@@ -19,6 +20,7 @@ _FILTER_NAMES = {"context": "context filter", "paper": "Algorithm 1", "threshold
 def run_evaluation(flags: FlagValues) -> None:
     model = load(flags.model, runtime=flags.runtime)
     datasets = [open_dataset(spec, "test", flags.data_root, flags.data_dir) for spec in flags.data]
+    mode = shared_mode_of(datasets)
     compared = _methods(flags, model, datasets)
     page, results = Page("earkit evaluation"), {"detector": list[Scores](), "embedder": list[Scores]()}
     for dataset in datasets:
@@ -36,11 +38,10 @@ def run_evaluation(flags: FlagValues) -> None:
         for plot in (plots.roc, plots.cmc):
             page.figure(figure := plot(lines))
             if flags.plots:
-                Path(flags.plots).expanduser().mkdir(parents=True, exist_ok=True)
-                figure.savefig(Path(flags.plots, f"{plot.__name__}.png").expanduser(), dpi=130)
+                OutputFolder(Path(flags.plots).expanduser()).write(plot.__name__, ".png", as_png(figure, 130), mode)
     for rows in filter(None, results.values()):
         print(table(rows), file=sys.stderr)
-    report = page.save(Path(flags.report_dir).expanduser(), results["detector"] + results["embedder"])
+    report = page.save(Path(flags.report_dir).expanduser(), results["detector"] + results["embedder"], mode)
     print(f"Report: {report}", file=sys.stderr)
 
 

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from absl import app, flags, logging
@@ -10,6 +10,7 @@ from absl import app, flags, logging
 from earkit.core import quiet
 from earkit.core.errors import EarkitError
 from earkit.core.extras import require_train_extra
+from earkit.core.text import decode_text
 
 CONFIGS = Path(__file__).parents[1] / "configs"
 
@@ -41,15 +42,23 @@ def run(main: Callable[[], None]) -> None:
 
 
 def _parse(argv: list[str]) -> list[str]:
-    """Parses as absl does, but also finds a packaged flagfile by its bare name."""
-
-    def located(argument: str) -> str:
-        match = re.fullmatch(r"(--?flagfile=)?([\w-]+\.cfg)", argument)
-        packaged = match and not Path(match[2]).exists() and (CONFIGS / match[2]).exists()
-        return f"{match[1] or ''}{CONFIGS / match[2]}" if match and packaged else argument
-
     try:
-        return flags.FLAGS([located(argument) for argument in argv])
-    except (flags.Error, UnicodeDecodeError) as error:
+        return flags.FLAGS([argv[0], *_expanded(argv[1:])])
+    except (flags.Error, EarkitError, OSError) as error:
         print(f"earkit: {error}\nPass --help to see the flags.", file=sys.stderr)
         sys.exit(2)
+
+
+def _expanded(arguments: list[str], open_files: tuple[Path, ...] = ()) -> Iterator[str]:
+    """With each flagfile's lines in its place. absl finds no packaged one, and trips over a byte-order mark."""
+    remaining = iter(arguments)
+    for argument in remaining:
+        if not (match := re.fullmatch(r"--?flagfile(?:=(.*))?", argument)):
+            yield argument
+            continue
+        file = Path(match[1] or next(remaining, "")).expanduser()
+        file = (CONFIGS / file if not file.exists() and (CONFIGS / file).is_file() else file).resolve()
+        if file in open_files:
+            raise EarkitError(f"{file} includes itself")
+        lines = [line.strip() for line in decode_text(file.read_bytes(), file).splitlines()]
+        yield from _expanded([line for line in lines if line and not line.startswith(("#", "//"))], (*open_files, file))

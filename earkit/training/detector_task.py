@@ -50,6 +50,6 @@ def validate(
     def outcome(example: dict[str, Any]) -> metrics.Outcome:
         found = detect(StoredPhoto(read_image(example["image"])), mode)
         boxes, scores = (found[name].numpy()[: int(found["num_ears"])] for name in ("ear_boxes", "ear_scores"))
-        return metrics.Outcome(example["ears"], boxes, scores)
+        return metrics.Outcome(example["ears"], boxes, scores).outside(example["ignored"])
 
     return {dataset.name: metrics.summarise(list(map(outcome, dataset.with_progress()))) for dataset in datasets}

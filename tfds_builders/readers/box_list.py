@@ -1,31 +1,50 @@
 """Boxes from CSV lists, a row each."""
 
+import re
+
 from earkit.core.errors import EarkitError
 from earkit.core.limits import CONDITIONS
-from tfds_builders.readers.labels import LabelSet, PhotoLabels
+from tfds_builders.readers.labels import LabelSet, PhotoLabels, region_of
 from tfds_builders.readers.photo_index import PhotoIndex
 from tfds_builders.readers.source import Source
-from tfds_builders.readers.splits import split_in_cell
-from tfds_builders.readers.table import IMAGE_COLUMN, read_table
+from tfds_builders.readers.splits import most_held_out, split_in_cell, split_of_label_file
+from tfds_builders.readers.table import IMAGE_COLUMN, UNKNOWN, read_table
 
 _EDGES = {"x0": "x0|xmin|left", "y0": "y0|ymin|top", "x1": "x1|xmax|right", "y1": "y1|ymax|bottom"}
-_COLUMNS = {"image": IMAGE_COLUMN, **_EDGES, "class": "class|label|category", "split": "split"}
+_EDGES_FROM_ONE = {"x0": "x1", "y0": "y1", "x1": "x2", "y1": "y2"}
+_COLUMNS = {
+    "image": IMAGE_COLUMN,
+    "class": "class|classname|label|labelname|category|categoryname",
+    "split": "split|subset",
+    "width": "imagewidth|imgwidth|width",
+    "height": "imageheight|imgheight|height",
+    **{condition: condition for condition in CONDITIONS},
+}
+_LIKE_A_CLASS = re.compile("cla?ss|cls|label|categ|type|kind|tag|object|region|part(?!icipant)", re.IGNORECASE)
+
+Row = dict[str, str]
 
 
 def read_box_list(source: Source, photos: PhotoIndex) -> LabelSet:
     """Reads every file with the columns `image`, `x0`, `y0`, `x1` and `y1`. Empty edges list a photo without ears."""
     labels = LabelSet()
-    columns = _COLUMNS | {condition: condition for condition in CONDITIONS}
     for file in source.with_suffix(".csv", ".tsv"):
-        # Other tables may lie beside other labels, in any encoding.
-        text = source.read_bytes(file).decode("utf-8-sig", errors="replace")
-        for line, row in read_table(text, f"{source.path}: {file}", columns, {"image", *_EDGES}) or ():
+        try:
+            text = source.read_text(file)
+        except EarkitError as error:
+            # It may be some other table, beside labels of another format.
+            labels.problems.append(str(error))
+            continue
+        for line, row in _rows(text, f"{source.path}: {file}"):
             try:
                 entry = labels.photos.setdefault(photos.find(row.get("image", ""), file), PhotoLabels())
             except EarkitError as error:
                 labels.problems.append(f"line {line} of {error}")
                 continue
             try:
+                entry.split = most_held_out(
+                    entry.split, split_in_cell(row.get("split", "")) or split_of_label_file(file)
+                )
                 _add_row(entry, row)
             except EarkitError as error:
                 entry.problem = f"{file}, line {line}: {error}"
@@ -33,19 +52,57 @@ def read_box_list(source: Source, photos: PhotoIndex) -> LabelSet:
     return labels
 
 
-def _add_row(entry: PhotoLabels, row: dict[str, str]) -> None:
-    entry.split = split_in_cell(row.get("split", "")) or entry.split
+def _rows(text: str, name: str) -> list[tuple[int, Row]]:
+    for edges in (_EDGES, _EDGES_FROM_ONE):
+        if rows := list(read_table(text, name, _COLUMNS | edges, {"image", *edges}) or ()):
+            if any(column.lower() == f"{UNKNOWN}x3" for column in rows[0][1]):
+                raise EarkitError(f"{name}: expected two corners of a box, but there is also a column x3")
+            column = _class_column([row for _, row in rows], name)
+            return [(line, {**row, "class": row.get(column, "")} if column else row) for line, row in rows]
+    return []
+
+
+def _class_column(rows: list[Row], name: str) -> str | None:
+    """Without one every box is an ear, so no column may be passed over that says otherwise."""
+    values: dict[str, set[str]] = {}
+    for row in rows:
+        for column, cell in row.items():
+            if cell and (column == "class" or column.startswith(UNKNOWN)):
+                values.setdefault(column, set()).add(cell)
+    if any("class" in row for row in rows):
+        return "class"
+    for column, cells in values.items():
+        if any(map(region_of, cells)):
+            return column
+    for column, cells in values.items():
+        if _LIKE_A_CLASS.search(column) and len(cells) > 1:
+            raise EarkitError(
+                f"{name}: the column {column[1:]} could be the class, with the values {', '.join(sorted(cells)[:5])}; "
+                "call it class and write ear in it, or remove it if every box is an ear"
+            )
+    return None
+
+
+def _add_row(entry: PhotoLabels, row: Row) -> None:
     entry.conditions |= {name: row[name].lower() for name in CONDITIONS if row.get(name)}
-    cells = [row.get(edge, "") for edge in _EDGES]
-    if not any(cells):
+    if not any(row.get(edge) for edge in _EDGES):
         return
-    try:
-        x0, y0, x1, y1 = (float(cell.replace(",", ".")) for cell in cells)
-    except ValueError:
-        raise EarkitError(f"expected four numbers as x0, y0, x1 and y1, got {cells}") from None
+    x0, y0, x1, y1 = _numbers(row, *_EDGES)
     if max(x1, y1) <= 1:
-        raise EarkitError(f"expected a box in pixels, got {cells}")
+        raise EarkitError(f"expected a box in pixels, got {[x0, y0, x1, y1]}")
     if row.get("class") == "":
         raise EarkitError("expected a class, such as ear")
+    if row.get("width") and row.get("height"):
+        width, height = _numbers(row, "width", "height")
+        # Some lists give the box's own size under these names.
+        if width and max(abs(x1 - x0 - width), abs(y1 - y0 - height)) > 1.5:
+            entry.size = round(width), round(height)
     if (box := (row.get("class", "ear"), (x0, y0, x1, y1))) not in entry.boxes:
         entry.boxes.append(box)
+
+
+def _numbers(row: Row, *columns: str) -> list[float]:
+    cells = [row.get(column, "") for column in columns]
+    if not all(re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d\d?)?", cell) for cell in cells):
+        raise EarkitError(f"expected numbers as {', '.join(columns)}, got {cells}")
+    return [float(cell.replace(",", ".")) for cell in cells]

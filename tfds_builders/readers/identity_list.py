@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 
 from earkit.core.errors import EarkitError
+from earkit.core.text import composed
 from tfds_builders.readers.photo_index import PhotoIndex
 from tfds_builders.readers.source import Source
-from tfds_builders.readers.splits import split_in_cell
+from tfds_builders.readers.splits import most_held_out, split_in_cell, split_of_label_file
 from tfds_builders.readers.table import IMAGE_COLUMN, Rows, read_table
 
 _COLUMNS = {
@@ -53,20 +54,20 @@ def read_identities(
     source: Source, lists: dict[str, Rows], problems: list[str]
 ) -> Iterator[tuple[str | None, str, Identity]]:
     """Each photo's split, if it is given one, its name and its identity. What does not fit is added to `problems`."""
-    index, listed = PhotoIndex(source.photos()), dict[str, str]()
+    index, listed = PhotoIndex(source.photos()), dict[str, tuple[str | None, Identity]]()
     for file, rows in lists.items():
         for line, row in rows:
             try:
                 photo, identity = index.find(row.get("image", ""), file), _identity(row)
-                if listed.get(photo, identity.subject) != identity.subject:
-                    raise EarkitError(f"{photo} is already listed as {listed[photo]}")
-                split = split_in_cell(row.get("split", ""))
+                earlier_split, earlier = listed.get(photo, (None, identity))
+                if earlier.subject != identity.subject:
+                    raise EarkitError(f"{photo} is already listed as {earlier.subject}")
+                split = split_in_cell(row.get("split", "")) or split_of_label_file(file)
             except EarkitError as error:
                 problems.append(f"{file}, line {line}: {error}")
                 continue
-            if photo not in listed:
-                listed[photo] = identity.subject
-                yield split, photo, identity
+            listed[photo] = most_held_out(earlier_split, split), earlier
+    yield from ((split, photo, identity) for photo, (split, identity) in listed.items())
     if listed:
         problems += [f"{photo}: no list has it" for photo in source.photos() if photo not in listed]
 
@@ -76,7 +77,7 @@ def _identity(row: dict[str, str]) -> Identity:
         raise EarkitError("expected a subject")
     if (side := row.get("side", "").lower()) not in _SIDES:
         raise EarkitError(f"expected the side left or right, got {side!r}")
-    return Identity(row["subject"], _SIDES[side], _number(row, "frame"), _number(row, "occlusion"))
+    return Identity(composed(row["subject"]), _SIDES[side], _number(row, "frame"), _number(row, "occlusion"))
 
 
 def _number(row: dict[str, str], column: str) -> int:

@@ -1,7 +1,9 @@
 """What every format of box labels is read into."""
 
 import dataclasses
+import math
 import re
+from collections.abc import Sequence
 
 Corners = tuple[float, float, float, float]
 
@@ -12,7 +14,9 @@ class PhotoLabels:
 
     Attributes:
         boxes: each with the name of its class as the label file has it.
+        ignored: likewise, for what is neither to be taught nor to count as background, such as a crowd.
         size: the width and height that the label file states, if it does.
+        size_as_stored: that size is from before the EXIF orientation, although the boxes are from after it.
         relative: the boxes are shares of the width and height, not pixels.
         problem: why these labels cannot be used.
         split: if the label file names one.
@@ -20,7 +24,9 @@ class PhotoLabels:
     """
 
     boxes: list[tuple[str, Corners]] = dataclasses.field(default_factory=list)
+    ignored: list[tuple[str, Corners]] = dataclasses.field(default_factory=list)
     size: tuple[int, int] | None = None
+    size_as_stored: bool = False
     relative: bool = False
     problem: str | None = None
     split: str | None = None
@@ -45,3 +51,18 @@ def region_of(class_name: str) -> str | None:
         r"(?:human|person|left|right|l|r)*(ear|head)s?(?:left|right|l|r)?", re.sub("[^a-z]", "", class_name.lower())
     )
     return match[1] if match and class_name.strip().lower() != "rear" else None
+
+
+def box_around(points: Sequence[float]) -> Corners:
+    """Of `x, y, x, y, ...`."""
+    return min(points[::2]), min(points[1::2]), max(points[::2]), max(points[1::2])
+
+
+def turned_box(box: Corners, degrees: float) -> Corners:
+    """The upright box around one that is turned about its centre."""
+    if not degrees:
+        return box
+    x0, y0, x1, y1 = box
+    cosine, sine = abs(math.cos(math.radians(degrees))), abs(math.sin(math.radians(degrees)))
+    width, height = (x1 - x0) * cosine + (y1 - y0) * sine, (x1 - x0) * sine + (y1 - y0) * cosine
+    return (x0 + x1 - width) / 2, (y0 + y1 - height) / 2, (x0 + x1 + width) / 2, (y0 + y1 + height) / 2

@@ -11,6 +11,8 @@ from pathlib import Path, PurePosixPath
 
 from earkit.core.errors import EarkitError
 from earkit.core.images import is_image_file
+from earkit.core.outputs import shared_mode
+from earkit.core.text import decode_text
 
 
 class Source:
@@ -59,6 +61,10 @@ class Source:
                 stamp = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
                 yield path.relative_to(self.path).as_posix(), stamp
 
+    def shared_mode(self) -> int:
+        """The most that a file made from these photos may allow."""
+        return shared_mode([self.path] if self._archive else (self.path / photo for photo in self.photos()))
+
     def photos(self) -> list[str]:
         return [name for name in self.names if is_image_file(name)]
 
@@ -86,10 +92,7 @@ class Source:
             yield path
 
     def read_text(self, name: str) -> str:
-        try:
-            return self.read_bytes(name).decode("utf-8-sig")
-        except UnicodeDecodeError:
-            raise EarkitError(f"{name} is not UTF-8 text; save it as UTF-8") from None
+        return decode_text(self.read_bytes(name), name)
 
     def layout_error(self, expected: str) -> EarkitError:
         found = f"{len(self.names)} files, such as {', '.join(self.names[:3])}" if self.names else "no files"

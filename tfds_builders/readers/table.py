@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from earkit.core.errors import EarkitError
 
 IMAGE_COLUMN = "image|img|file|filename|path|filepath|imagepath|photo"
+UNKNOWN = "?"
 
 Rows = Iterator[tuple[int, dict[str, str]]]
 
@@ -38,9 +39,12 @@ def _rows(text: str, name: str, delimiter: str) -> Iterator[tuple[int, list[str]
 
 
 def _column_names(row: list[str], columns: Mapping[str, str]) -> list[str]:
-    """Each column goes to the cell that has its most usual name, so `name` beside `subject` is left alone."""
+    """Each column goes to the cell that has its most usual name, so `name` beside `subject` is left alone.
+
+    Other columns keep their titles, after `UNKNOWN`.
+    """
     cells = [re.sub("[^a-z0-9]", "", cell.lower()) for cell in row]
-    names = [""] * len(row)
+    names = [UNKNOWN + cell for cell in row]
     for column, aliases in columns.items():
         if alias := next((alias for alias in aliases.split("|") if alias in cells), None):
             names[cells.index(alias)] = column

@@ -16,6 +16,7 @@ from earkit.data import detector_inputs, scenes
 from earkit.data.datasets import Dataset, Share
 from earkit.networks import backbones, weights
 from earkit.networks.proposals import BOX_WEIGHTS
+from earkit.networks.regions import Region
 from earkit.papers.detection import network
 from earkit.training import detector_task, loop
 from earkit.training.cluster import Cluster
@@ -111,12 +112,14 @@ def train_alternately(
 
 
 @tf.autograph.experimental.do_not_convert
-def _with_targets(pixels: tf.Tensor, boxes: tf.Tensor, regions: tf.Tensor, _: tf.Tensor) -> dict[str, Any]:
+def _with_targets(pixels: tf.Tensor, boxes: tf.Tensor, regions: tf.Tensor, ignored: tf.Tensor) -> dict[str, Any]:
     cells = pixels.shape[0] // network.STRIDE
     with tf.init_scope():
         anchors = {"4": network.anchors(cells, cells)}
     labeler = anchor.RpnAnchorLabeler(0.7, 0.3, _ANCHORS_SAMPLED)
     scores, offsets = labeler.label_anchors(anchors, boxes, tf.ones([tf.shape(boxes)[0], 1]))
+    unknown = detector_inputs.is_ignored(ignored, tf.reshape(anchors["4"], [-1, 4]))[:, Region.EAR]
+    scores["4"] = tf.where(tf.reshape(unknown, scores["4"].shape) & (scores["4"] == 0), -1, scores["4"])
     return {
         "pixels": pixels,
         **detector_inputs.padded_truth(boxes, regions),

@@ -12,7 +12,7 @@ import numpy as np
 import tf_keras
 
 from earkit.core.errors import EarkitError
-from earkit.data.datasets import Dataset
+from earkit.data.datasets import Dataset, shared_mode_of
 from earkit.evaluation import intervals, plots, protocols
 from earkit.evaluation.page import Page, Scores
 from earkit.networks import weights
@@ -83,7 +83,8 @@ def run_experiment(
     page.heading("Verification of right ears", "Each model is its subset's best fold.")
     page.table(verification, ["model", "pairs"])
     page.figure(plots.roc({f"model {row['model']}, pairs {row['pairs']}": row for row in verification}))
-    return page.save(run_dir, {"recognition": recognition, "verification": verification})
+    mode = shared_mode_of(subset.dataset for subset in subsets)
+    return page.save(run_dir, {"recognition": recognition, "verification": verification}, mode)
 
 
 def _fold(

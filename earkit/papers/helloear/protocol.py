@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from earkit.core.errors import EarkitError
+from earkit.core.text import decode_text
 from earkit.data.datasets import Dataset
 from tfds_builders.readers.photo_index import PhotoIndex
 from tfds_builders.readers.table import read_table
@@ -86,7 +87,7 @@ def draw_pairs(frames: Sequence[Shot], seed: int, count: int = PAIRS) -> list[Sh
 
 def read_pairs(file: Path, frames: Sequence[Shot]) -> list[ShotPair]:
     """From a CSV list with the columns `first` and `second`. The dataset says which pairs match."""
-    rows = read_table(file.read_text("utf-8-sig", "replace"), str(file), _PAIR_COLUMNS, set(_PAIR_COLUMNS))
+    rows = read_table(decode_text(file.read_bytes(), file), str(file), _PAIR_COLUMNS, set(_PAIR_COLUMNS))
     if rows is None:
         raise EarkitError(f"{file}: expected a CSV list with the columns first and second")
     by_name = {frame.name: frame for frame in frames}
