@@ -1,6 +1,7 @@
 services:
   earkit:
     build: .
+    platform: linux/amd64
     # The server has no authentication, so only this machine may reach it.
     ports:
       - "127.0.0.1:8500:8500"

@@ -101,3 +101,10 @@ def test_the_example_clients(server, protocol):
 def test_the_curl_example(server):
     answer = json.loads(subprocess.check_output(["sh", CLIENTS / "curl.sh", HOPPER, server.url]))
     assert answer["predictions"][0]["num_ears"] == 2
+
+
+def test_a_loopback_url_bypasses_the_proxy(server, monkeypatch):
+    monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{free_port()}")
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    assert len(earkit.load(server.url).detect(HOPPER).ears) == 2

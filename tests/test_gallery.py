@@ -2,6 +2,7 @@ import contextlib
 import copy
 import dataclasses
 import shutil
+import signal
 import sqlite3
 import stat
 import subprocess
@@ -164,3 +165,62 @@ def test_a_result_without_embeddings_is_not_stored(path):
         with pytest.raises(earkit.EarkitError, match="without embeddings"):
             gallery.add("Grace", earkit.detect(HOPPER))
         assert gallery.list() == {}
+
+
+@pytest.mark.parametrize("kept_bytes", [0, -1, -4096, 5000])
+def test_a_gallery_that_was_cut_short_is_an_error(path, kept_bytes):
+    with earkit.Gallery(path) as gallery:
+        gallery.enroll("Grace", HOPPER)
+    path.write_bytes(content := path.read_bytes()[:kept_bytes])
+    for verb in (["gallery", "list"], ["enroll", "--name=A", HOPPER]):
+        assert run_cli(*verb, "--gallery", path) == (2, [])
+    assert path.read_bytes() == content
+
+
+def test_waiting_says_so_and_an_interrupted_removal_removes_nobody(path):
+    earkit.Gallery(path).enroll("Grace", HOPPER)
+    command = [sys.executable, "-m", "earkit", "gallery", "remove", "Grace", "--gallery", path]
+    with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT * FROM people").fetchall()
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as removal:
+            assert "waiting for another program" in removal.stderr.readline()
+            removal.send_signal(signal.SIGINT)
+            assert (removal.wait(30), removal.stderr.read()) == (130, "")
+    assert earkit.Gallery(path).list() == {"Grace": 2}
+
+
+def test_a_removal_that_ran_out_of_disk_is_finished_by_the_next(path, monkeypatch):
+    def no_room():
+        raise earkit.EarkitError("database or disk is full")
+
+    gallery = earkit.Gallery(path)
+    gallery.enroll("Grace", HOPPER)
+    monkeypatch.setattr(gallery._file, "compact", no_room)
+    with pytest.raises(earkit.EarkitError, match="remove them again"):
+        gallery.remove("Grace")
+    assert rows(path, "PRAGMA freelist_count") != [(0,)]
+    with pytest.raises(earkit.EarkitError, match="no trace"):
+        earkit.Gallery(path).remove("Grace")
+    assert rows(path, "PRAGMA freelist_count") == [(0,)]
+
+
+def test_another_models_embeddings_are_refused(path):
+    gallery, result = earkit.Gallery(path), other_model().embed(HOPPER)
+    for entry in (lambda: gallery.add("Grace", result), lambda: gallery.name_ears(result)):
+        with pytest.raises(earkit.EarkitError, match="by another"):
+            entry()
+
+
+def test_a_read_only_gallery_of_another_model_is_searched(path):
+    earkit.Gallery(path, other_model()).enroll("Grace", HOPPER)
+    gallery, before = earkit.Gallery(path), path.read_bytes()
+    # File modes do not bind root.
+    gallery._file._database.execute("PRAGMA query_only = ON")
+    assert gallery.identify(HOPPER).ears[0].name == "Grace" and path.read_bytes() == before
+
+
+def test_folders_that_group_people_are_not_enrolled_as_people(path, tmp_path, capsys):
+    folder = write_files(tmp_path / "set", {"gallery/ann/1.jpg": "", "probe/ann/1.jpg": ""})
+    assert run_cli("enroll", "--gallery", path, folder) == (2, [])
+    assert "groups of people" in capsys.readouterr().err

@@ -75,6 +75,7 @@ class Result:
         heads: every head that the model is sure of, with an ear or without.
         regions: what the filter chose from: the ten best boxes of `head`, `pan_ear` and `ear`, each with its score.
         threshold: from `identify`; the similarity that a name needed.
+        embedder_fingerprint: from `embed`; that of the model whose embeddings these are.
     """
 
     image: str | None
@@ -86,6 +87,7 @@ class Result:
     heads: list[Box] = dataclasses.field(default_factory=list, repr=False)
     regions: dict[str, list[tuple[Box, float]]] = dataclasses.field(default_factory=dict, repr=False, compare=False)
     threshold: float | None = None
+    embedder_fingerprint: str | None = dataclasses.field(default=None, repr=False)
 
     @property
     def pixels(self) -> np.ndarray:

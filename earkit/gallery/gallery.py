@@ -5,6 +5,7 @@ import hashlib
 import os
 import sqlite3
 import unicodedata
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -14,7 +15,8 @@ from earkit.core.errors import EarkitError, ImageError
 from earkit.core.images import ImageLike, encode_image, shrink
 from earkit.core.photo import Photo
 from earkit.core.results import Candidate, Result
-from earkit.gallery.gallery_file import GalleryFile
+from earkit.core.text import composed
+from earkit.gallery.gallery_file import GalleryFile, ReadOnlyGalleryError
 from earkit.gallery.templates import Templates
 from earkit.runtime.model import Model, load
 
@@ -63,8 +65,7 @@ class Gallery:
         """`enroll`, for a result of `embed` by this gallery's model."""
         name = checked_name(name)
         ears = result.ears_of_one_person()
-        if ears[0].embedding is None:
-            raise EarkitError("expected a result of embed, got one without embeddings")
+        self._check_embeddings(result)
         digest = hashlib.sha256(result.pixels.data).digest()
         crops = [encode_image(shrink(result.crop(ear), _STORED_CROP_SIDE)) for ear in ears]
         with self._file.transaction(write=True) as database:
@@ -92,6 +93,7 @@ class Gallery:
 
     def name_ears(self, result: Result, threshold: float | None = None) -> Result:
         """`identify`, for a result of `embed` by this gallery's model."""
+        self._check_embeddings(result)
         templates = self._templates()
         if threshold is None:
             threshold = self._model.calibration.identify_threshold(len(templates.names))
@@ -113,10 +115,17 @@ class Gallery:
         name = checked_name(name)
         with self._file.transaction(write=True) as database:
             (ears,) = database.execute(f"SELECT count(*) FROM {_EARS_BY_PERSON} WHERE name = ?", [name]).fetchone()
-            if not database.execute("DELETE FROM people WHERE name = ?", [name]).rowcount:
-                raise EarkitError(f"{self._file.path}: nobody is enrolled as {name!r}")
+            removed = database.execute("DELETE FROM people WHERE name = ?", [name]).rowcount
         self._cached = None
-        self._file.compact()
+        # Also for nobody, since that may be the second try of a removal that stopped here.
+        try:
+            self._file.compact()
+        except EarkitError as error:
+            raise EarkitError(
+                f"{error}. {name!r} is not enrolled now, but remove them again to erase every trace"
+            ) from None
+        if not removed:
+            raise EarkitError(f"{self._file.path}: nobody is enrolled as {name!r}; no trace of anyone removed is left")
         return ears
 
     def close(self) -> None:
@@ -128,20 +137,28 @@ class Gallery:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _check_embeddings(self, result: Result) -> None:
+        if any(ear.embedding is None for ear in result.ears):
+            raise EarkitError("expected a result of embed, got one without embeddings")
+        if result.ears and result.embedder_fingerprint != self._model.embedder_fingerprint:
+            raise EarkitError("expected a result of embed by this gallery's model, got one by another")
+
     def _templates(self) -> Templates:
         with self._file.transaction() as database:
+            if self._cached and self._cached[0] == _version(database):
+                return self._cached[1]
             if self._is_current(database):
-                return self._read_templates(database)
-        with self._file.transaction(write=True) as database:
-            self._embed_again_if_stale(database)
-            return self._read_templates(database)
+                return self._keep(database, _stored_ears(database))
+        try:
+            with self._file.transaction(write=True) as database:
+                self._embed_again_if_stale(database)
+                return self._keep(database, _stored_ears(database))
+        except ReadOnlyGalleryError:
+            with self._file.transaction() as database:
+                return self._keep(database, ((name, embedding) for _, name, embedding in self._fresh_ears(database)))
 
-    def _read_templates(self, database: sqlite3.Connection) -> Templates:
-        # The first counts other connections' commits, the second our own changes.
-        version = (database.execute("PRAGMA data_version").fetchone()[0], database.total_changes)
-        if not self._cached or self._cached[0] != version:
-            rows = database.execute(f"SELECT name, embedding FROM {_EARS_BY_PERSON}")
-            self._cached = version, Templates((name, np.frombuffer(blob, _STORED_FLOAT)) for name, blob in rows)
+    def _keep(self, database: sqlite3.Connection, ears: Iterable[tuple[str, np.ndarray]]) -> Templates:
+        self._cached = _version(database), Templates(ears)
         return self._cached[1]
 
     def _is_current(self, database: sqlite3.Connection) -> bool:
@@ -150,27 +167,43 @@ class Gallery:
     def _embed_again_if_stale(self, database: sqlite3.Connection) -> None:
         if self._is_current(database):
             return
-        for ear, crop in database.execute("SELECT ear, image FROM crops"):
-            try:
-                embedding = self._model.embed(crop, cropped=True).ears[0].embedding
-            except ImageError as error:
-                raise EarkitError(f"{self._file.path}: stored ear {ear} cannot be embedded again: {error}") from None
-            database.execute("UPDATE ears SET embedding = ? WHERE id = ?", [_blob(embedding), ear])
         database.execute("UPDATE model SET fingerprint = ?", [self._model.embedder_fingerprint])
+        for ear, _, embedding in self._fresh_ears(database):
+            database.execute("UPDATE ears SET embedding = ? WHERE id = ?", [_blob(embedding), ear])
+
+    def _fresh_ears(self, database: sqlite3.Connection) -> Iterator[tuple[int, str, np.ndarray]]:
+        """Each ear's id, its person, and this model's embedding of its stored crop."""
+        for ear, name in database.execute(f"SELECT ears.id, name FROM {_EARS_BY_PERSON}").fetchall():
+            for (crop,) in database.execute("SELECT image FROM crops WHERE ear = ?", [ear]).fetchall():
+                try:
+                    yield ear, name, np.asarray(self._model.embed(crop, cropped=True).ears[0].embedding)
+                except ImageError as error:
+                    raise EarkitError(
+                        f"{self._file.path}: stored ear {ear} cannot be embedded again: {error}"
+                    ) from None
 
 
 _EARS_BY_PERSON = "ears JOIN photos ON photos.id = photo JOIN people ON people.id = person"
 
 
 def checked_name(name: str) -> str:
-    """In one Unicode form, since macOS spells a folder's accents in another way than a keyboard does."""
     if (
         not isinstance(name, str)
         or not name.strip()
         or any(unicodedata.category(c) in ("Cc", "Cs") for c in name.strip())
     ):
         raise EarkitError(f"expected a name of printable text, got {name!r}")
-    return unicodedata.normalize("NFC", name.strip())
+    return composed(name.strip())
+
+
+def _version(database: sqlite3.Connection) -> tuple[int, int]:
+    """The first counts other connections' commits, the second our own changes."""
+    return database.execute("PRAGMA data_version").fetchone()[0], database.total_changes
+
+
+def _stored_ears(database: sqlite3.Connection) -> Iterator[tuple[str, np.ndarray]]:
+    for name, blob in database.execute(f"SELECT name, embedding FROM {_EARS_BY_PERSON}"):
+        yield name, np.frombuffer(blob, _STORED_FLOAT)
 
 
 def _blob(embedding: np.ndarray | None) -> bytes:

@@ -24,6 +24,7 @@ class LiteRtBackend:
         self.description = description
         self._content = (folder / LITERT_FILE).read_bytes()
         self._idle = collections.deque([_Signatures(self._content)])
+        self._spare = collections.deque([_Signatures(self._content)])
         # LiteRT announces itself when it first runs a network. A program can silence that here, and not among threads.
         self._idle[0].see(view=np.zeros((64, 64, 3), np.uint8))
 
@@ -36,7 +37,8 @@ class LiteRtBackend:
                 truncated |= bool(plan["truncated"])
                 for look in plan["looks"]:
                     *window, width, height, mirrored = look[:7].astype(int).tolist()
-                    seen = signatures.see(view=photo.view(window, (width, height), mirrored=bool(mirrored)))
+                    view = photo.view(window, (width, height), mirrored=bool(mirrored))
+                    seen = signatures.see(view=view) if number == 1 else self._see_later(view, signatures)
                     found = signatures.step(f"merge_{number}")(found=found, look=look, **seen)["found"]
             outputs = signatures.step(f"filter_{filter}")(found=found, size=size)
         return Detections.of({**outputs, "truncated": outputs["truncated"] | truncated})
@@ -46,6 +48,16 @@ class LiteRtBackend:
         with self._borrowed() as signatures:
             size = signatures.step("plan_ear")(size=np.array([x1 - x0, y1 - y0], np.int32))["size"]
             return Traits(**signatures.embed(view=photo.view(box, size.tolist())))
+
+    def _see_later(self, view: np.ndarray, own: "_Signatures") -> dict[str, np.ndarray]:
+        """Every change of a view's shape costs time. First looks tend to have one shape, and later looks another."""
+        try:
+            spare = self._spare.pop()
+        except IndexError:
+            return own.see(view=view)
+        seen = spare.see(view=view)
+        self._spare.append(spare)
+        return seen
 
     @contextlib.contextmanager
     def _borrowed(self) -> Iterator["_Signatures"]:

@@ -53,7 +53,8 @@ class Model:
             cropped: the image already is one ear.
         """
         result = self._find(image, cropped)
-        return dataclasses.replace(result, ears=[self._with_traits(result, ear) for ear in result.ears])
+        ears = [self._with_traits(result, ear) for ear in result.ears]
+        return dataclasses.replace(result, ears=ears, embedder_fingerprint=self.embedder_fingerprint)
 
     def verify(
         self, first: ImageLike, second: ImageLike, cropped: bool = False, threshold: float | None = None

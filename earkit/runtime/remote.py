@@ -3,9 +3,11 @@
 import base64
 import contextlib
 import http.client
+import ipaddress
 import json
 import re
 import urllib.error
+import urllib.parse
 import urllib.request
 from typing import Any
 
@@ -37,6 +39,8 @@ class RemoteBackend:
         if not 0 < timeout < 1e6:
             raise EarkitError(f"expected a timeout in seconds above 0, got {timeout}")
         self._timeout, self._url = timeout, url.rstrip("/")
+        # A proxy would get the photos, and its own loopback is not ours.
+        self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({} if _is_loopback(url) else None))
         metadata = self._request("/metadata")
         try:
             version = int(metadata["model_spec"]["version"])
@@ -69,7 +73,7 @@ class RemoteBackend:
         data = None if body is None else json.dumps(body).encode()
         request = urllib.request.Request(self._url + ending, data, {"Content-Type": "application/json"})
         try:
-            with urllib.request.urlopen(request, timeout=self._timeout) as response:
+            with self._opener.open(request, timeout=self._timeout) as response:
                 return json.load(response)
         except urllib.error.HTTPError as error:
             cause = f"the server answered {error.code}: {_error_text(error.read(_MAX_ERROR_BYTES))}"
@@ -81,6 +85,16 @@ class RemoteBackend:
         except (http.client.HTTPException, ValueError):
             cause = "the answer is not that of TF Serving's REST API, which is usually on port 8501"
         raise ServerError(f"{self._url}: {cause}")
+
+
+def _is_loopback(url: str) -> bool:
+    with contextlib.suppress(ValueError):
+        host = (urllib.parse.urlsplit(url).hostname or "").rstrip(".")
+        if host.rpartition(".")[2] == "localhost":
+            return True
+        address = ipaddress.ip_address(host)
+        return address.is_loopback or address.is_unspecified
+    return False
 
 
 def _error_text(body: bytes) -> str:

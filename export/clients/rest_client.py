@@ -9,7 +9,9 @@ from pathlib import Path
 url, *photos = sys.argv[1:]
 instances = [{"b64": base64.b64encode(Path(photo).read_bytes()).decode()} for photo in photos]
 body = json.dumps({"signature_name": "serving_default", "instances": instances}).encode()
-with urllib.request.urlopen(f"{url}:predict", body, timeout=30) as response:
+# Straight to the server, whatever http_proxy says.
+opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+with opener.open(f"{url}:predict", body, timeout=30) as response:
     predictions = json.load(response)["predictions"]
 
 for photo, found in zip(photos, predictions, strict=True):
