@@ -9,7 +9,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 import earkit
-from earkit.core.video import VideoWriter
+from earkit.core.video_writer import VideoWriter
 from tfds_builders.readers.source import Source
 
 PORTRAIT = earkit.SAMPLES / "grace_hopper.jpg"
@@ -41,10 +41,11 @@ def large_photos(small: list[Path]) -> list[Path]:
 def portrait_video(folder: Path, frames: int) -> str:
     """The sample portrait, swaying across a 1280x720 frame."""
     frame = cv2.copyMakeBorder(np.asarray(Image.open(PORTRAIT)), 120, 0, 384, 384, cv2.BORDER_REPLICATE)
-    with contextlib.closing(VideoWriter(str(folder / f"{frames}.mp4"), 30, frame)) as video:
+    path = folder / f"{frames}.mp4"
+    with contextlib.closing(VideoWriter(path, 30, frame)) as video:
         for number in range(frames):
-            video.write(np.roll(frame, round(200 * np.sin(number / 30)), axis=1))
-    return video.path
+            video.write(np.roll(frame, round(200 * np.sin(number / 30)), axis=1), number / 30)
+    return str(path)
 
 
 def gallery(folder: Path, people: int) -> Path:

@@ -23,7 +23,7 @@ wheel=$(echo earkit-*.whl)
 # The slim install of docs/small-devices.md.
 "${PYTHON:-python3}" -m venv slim
 slim/bin/pip install --quiet --no-deps "$wheel"
-slim/bin/pip install --quiet ai-edge-litert opencv-python-headless pillow pillow-heif tqdm
+slim/bin/pip install --quiet ai-edge-litert anyascii av opencv-python-headless pillow pillow-heif tqdm
 slim/bin/python -c 'import importlib.util as util; assert not util.find_spec("tensorflow")'
 slim/bin/earkit verify "$samples/grace_hopper.jpg" "$samples/grace_hopper.jpg" | grep '"same": true'
 du -sh slim

@@ -1,16 +1,20 @@
 """The graph's own reading of photos, against the Python reader."""
 
+import cv2
 import numpy as np
 import pytest
 from helpers import encode, noise
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from earkit.core.images import read_image
 from earkit.graph.decoding import decode_photo
 
 PIXELS = noise(24, 16)
+XMP = b'<rdf:Description tiff:Orientation="6"/>'
+PNG_XMP = PngImagePlugin.PngInfo()
+PNG_XMP.add_itxt("XML:com.adobe.xmp", XMP.decode())
 FILES = {
     **{f"{kind} {turn}": encode(PIXELS, kind, turn) for kind in ("JPEG", "PNG", "WEBP") for turn in range(1, 9)},
     "lossless WebP": encode(PIXELS, "WEBP", lossless=True),
@@ -21,6 +25,15 @@ FILES = {
     "animated GIF": encode(PIXELS, "GIF", save_all=True, append_images=[Image.fromarray(~PIXELS)], comment="a" * 600),
     "long GIF": encode(noise(400, 300), "GIF"),
     "BMP": encode(PIXELS, "BMP"),
+    "grey BMP": encode(PIXELS[..., 0], "BMP"),
+    "BMP with alpha": encode(np.dstack([PIXELS, PIXELS[..., :1] | 1]), "BMP"),
+    **{f"XMP in {kind}": encode(PIXELS, kind, xmp=XMP) for kind in ("JPEG", "WEBP")},
+    "XMP in PNG": encode(PIXELS, "PNG", pnginfo=PNG_XMP),
+    "XMP as an element": encode(PIXELS, "JPEG", xmp=b"<tiff:Orientation>8</tiff:Orientation>"),
+    "EXIF before XMP": encode(PIXELS, "JPEG", 3, xmp=XMP),
+    "8 bits in 16, grey": encode(PIXELS[..., 0].astype(np.uint16)),
+    "8 bits in 16": cv2.imencode(".png", PIXELS.astype(np.uint16))[1].tobytes(),
+    "16 bits": cv2.imencode(".png", PIXELS.astype(np.uint16) * 257)[1].tobytes(),
 }
 
 
@@ -39,8 +52,10 @@ def test_the_graph_reads_what_python_reads(name):
         (FILES["JPEG 1"][:-200], b"the file ends early"),
         (FILES["PNG 1"][:16] + (40_000).to_bytes(4, "big") * 2, b"1,600 megapixels is past the limit"),
         (FILES["GIF"].replace(b",\0\0\0\0\x18\0\x10\0", b",\0\0\0\0" + b"\x40\x9c" * 2), b"1,600 megapixels"),
+        (encode(PIXELS[..., 0], "BMP").replace(b"\1\1\1\0", b"\1\2\3\0", 1), b"a BMP with a palette"),
+        (encode(PIXELS, "WEBP", save_all=True, append_images=[Image.fromarray(~PIXELS)]), b"an animated WebP"),
     ],
-    ids=["empty", "text", "cut", "huge", "huge frame"],
+    ids=["empty", "text", "cut", "huge", "huge frame", "palette", "animated"],
 )
 def test_a_bad_file_gives_its_cause(data, cause):
     assert decode_photo(data)[1].numpy().startswith(cause)

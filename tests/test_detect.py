@@ -10,7 +10,9 @@ import pytest
 from helpers import HOPPER, HOPPER_EARS, encode, iou, noise, run_cli, run_module, write_files
 
 import earkit
+from earkit.core.drawing import draw_ears
 from earkit.core.images import read_image
+from earkit.core.outputs import shared_mode
 
 
 def found_ears(result, true_boxes):
@@ -118,3 +120,31 @@ earkit.detect({str(HOPPER)!r})
 assert not {{"official", "tensorflow_datasets", "safetensors", "pycocotools"}} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_a_cameras_suffixes_are_read_and_the_rest_is_counted(tmp_path, capsys):
+    heif = encode(read_image(HOPPER), "HEIF")
+    write_files(tmp_path, {"a.HIF": heif, "b.MPO": HOPPER.read_bytes(), "c.CR3": "", "d.cr3": "", ".DS_Store": ""})
+    assert [len(line["ears"]) for line in run_cli("detect", tmp_path)[1]] == [2, 2]
+    assert "skipped 2 files that are no photos or videos (2 .cr3)" in capsys.readouterr().err
+
+
+def test_pictures_are_no_more_readable_than_their_photo(tmp_path, monkeypatch):
+    monkeypatch.setattr("earkit.core.outputs._reach", lambda folder: 0o777)
+    write_files(tmp_path / "in", {"private.jpg": HOPPER.read_bytes(), "public.jpg": HOPPER.read_bytes()})
+    (tmp_path / "in/private.jpg").chmod(0o600)
+    run_cli("detect", tmp_path / "in", "--draw", tmp_path / "out", "--crops", tmp_path / "out")
+    modes = {(file.name[:6], file.stat().st_mode & 0o777) for file in (tmp_path / "out").iterdir()}
+    assert modes == {("privat", 0o600), ("public", (tmp_path / "in/public.jpg").stat().st_mode & 0o777)}
+
+
+def test_a_closed_folder_makes_its_photos_private(tmp_path):
+    write_files(tmp_path / "closed", {"a.jpg": ""}).chmod(0o700)
+    assert shared_mode([tmp_path / "closed/a.jpg"]) == 0o600
+
+
+def test_names_in_other_scripts_are_drawn_in_latin_letters():
+    def drawn(name):
+        return draw_ears(noise(200, 99), [earkit.Ear([9, 40, 30, 80], 1, None, None, name, candidates=[])])
+
+    assert np.array_equal(drawn("Ольга"), drawn("Ol'ga")) and np.array_equal(drawn("김"), drawn("Gim"))

@@ -1,6 +1,7 @@
 import io
 import os
 
+import cv2
 import numpy as np
 import pytest
 from helpers import HOPPER, encode, noise
@@ -65,3 +66,19 @@ def huge_png(side):
 def test_bad_input_names_its_cause(image, cause):
     with pytest.raises(ImageError, match=cause):
         read_image(image)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "white"),
+    [("u2", 255), ("u2", 4095), ("i4", 255), ("i4", 65535), ("i4", 2**31 - 1), ("f4", 1), ("f4", 255)],
+)
+def test_deep_grey_comes_out_with_its_shades(dtype, white):
+    grey = np.linspace(0, 255, 96).round().reshape(8, 12)
+    np.testing.assert_allclose(read_image(encode((grey / 255 * white).astype(dtype), "TIFF"))[..., 1], grey, atol=1)
+
+
+@pytest.mark.parametrize("factor", [1, 257])
+@pytest.mark.parametrize("suffix", [".png", ".tiff"])
+def test_deep_colour_comes_out_with_its_shades(suffix, factor):
+    content = cv2.imencode(suffix, PIXELS[..., ::-1].astype(np.uint16) * factor)[1].tobytes()
+    assert np.array_equal(read_image(content), PIXELS)

@@ -1,15 +1,15 @@
-"""The command line's files: finding inputs, and writing outputs that overwrite nothing."""
+"""The command line's files: finding the inputs."""
 
-import itertools
+import collections
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from earkit.core.errors import EarkitError, ImageError
 from earkit.core.images import is_image_file
+from earkit.core.people import only_groups
 from earkit.core.video import is_video_file
-
-_MAX_STEM_BYTES = 200
 
 
 def find_images(paths: Iterable[str], skipped: Iterable[Path] = (), videos: bool = False) -> Iterator[str | ImageError]:
@@ -17,7 +17,16 @@ def find_images(paths: Iterable[str], skipped: Iterable[Path] = (), videos: bool
     skipped = {folder.resolve() for folder in skipped}
     for path in paths:
         if os.path.isdir(path):
-            yield from list(_walk(path, {*skipped}, videos)) or [ImageError("the folder holds no photos", path)]
+            passed_over = collections.Counter[str]()
+            found = list(_walk(path, {*skipped}, videos, passed_over))
+            if passed_over:
+                kinds = ", ".join(f"{count} {suffix}" for suffix, count in passed_over.most_common(5))
+                wanted = "photos or videos" if videos else "photos"
+                print(
+                    f"earkit: {path}: skipped {passed_over.total()} files that are no {wanted} ({kinds})",
+                    file=sys.stderr,
+                )
+            yield from found or [ImageError("the folder holds no photos", path)]
         else:
             yield path
 
@@ -27,15 +36,24 @@ def find_people(folders: Iterable[str]) -> Iterator[tuple[str | ImageError, str]
     for folder in folders:
         if not os.path.isdir(folder):
             raise EarkitError(f"{folder}: expected a folder with one sub-folder per person, or else --name")
-        for image in find_images([folder]):
-            parts = Path(image).relative_to(folder).parts if isinstance(image, str) else ()
-            if len(parts) == 1:
-                yield ImageError("expected this photo in a person's sub-folder, or else --name", str(image)), ""
+        images = list(find_images([folder]))
+        folders = {image: Path(image).relative_to(folder).parent.parts for image in images if isinstance(image, str)}
+        nested = [parts for parts in folders.values() if parts]
+        if nested and only_groups(nested):
+            raise EarkitError(
+                f"{folder}: its sub-folders, such as {nested[0][0]}, look like groups of people and not like people; "
+                "name those sub-folders instead, or use --name"
+            )
+        for image in images:
+            if isinstance(image, str) and not folders[image]:
+                yield ImageError("expected this photo in a person's sub-folder, or else --name", image), ""
             else:
-                yield image, parts[0] if parts else ""
+                yield image, folders[image][0] if isinstance(image, str) else ""
 
 
-def _walk(folder: str, seen: set[Path], videos: bool) -> Iterator[str | ImageError]:
+def _walk(
+    folder: str, seen: set[Path], videos: bool, passed_over: collections.Counter[str]
+) -> Iterator[str | ImageError]:
     # Links may lead in a circle.
     seen.add(Path(folder).resolve())
     try:
@@ -47,30 +65,8 @@ def _walk(folder: str, seen: set[Path], videos: bool) -> Iterator[str | ImageErr
         if not os.path.isdir(entry):
             if is_image_file(entry.name) or (videos and is_video_file(entry.name)):
                 yield entry.path
+            elif not entry.name.startswith("."):
+                passed_over[Path(entry.name).suffix.lower() or "without a suffix"] += 1
         # Hidden folders hold thumbnails and deleted files.
         elif not entry.name.startswith(".") and Path(entry).resolve() not in seen:
-            yield from _walk(entry.path, seen, videos)
-
-
-class OutputFolder:
-    """Writes new files only. A name that is taken gets `-2`, `-3` and so on."""
-
-    def __init__(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        self._folder = folder
-        # Going on from the last number keeps many photos of one name from costing quadratic time.
-        self._numbers: dict[str, Iterator[int]] = {}
-
-    def write(self, photo: str, ending: str, content: bytes) -> str:
-        """Writes to the photo's stem followed by `ending`, and returns the path."""
-        stem = os.fsencode(Path(photo).stem)[:_MAX_STEM_BYTES].decode(errors="ignore")
-        numbers = self._numbers.setdefault(stem + ending, itertools.count(1))
-        while True:
-            number = next(numbers)
-            path = self._folder / (stem + (f"-{number}" if number > 1 else "") + ending)
-            try:
-                with path.open("xb") as file:
-                    file.write(content)
-            except FileExistsError:
-                continue
-            return str(path)
+            yield from _walk(entry.path, seen, videos, passed_over)

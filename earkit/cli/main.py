@@ -97,9 +97,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     if argv is None:
         tune_process()
-    from earkit.cli import commands
-
     try:
+        from earkit.cli import commands
+
         return int(not commands.VERBS[arguments.verb](arguments))
     except BrokenPipeError:
         # The reader has left, as `head` does. Python would complain again when it flushes at exit.

@@ -1,5 +1,7 @@
 """The files that `--draw` and `--crops` ask for."""
 
+import contextlib
+from collections.abc import Generator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -7,12 +9,12 @@ import cv2
 import numpy as np
 
 from earkit.cli.batch import Input
-from earkit.cli.files import OutputFolder
 from earkit.core.drawing import draw_ears
-from earkit.core.errors import ImageError
+from earkit.core.errors import EarkitError, ImageError
 from earkit.core.images import encode_image
+from earkit.core.outputs import OutputFolder, filling, shared_mode
 from earkit.core.results import Result
-from earkit.core.video import Video, VideoWriter
+from earkit.core.video import Video
 
 _DRAWING_QUALITY = 88
 
@@ -31,7 +33,7 @@ class Pictures:
     def __init__(self, draw: Path | None, crops: Path | None, every: int) -> None:
         self._drawings, self._crops = (OutputFolder(folder) if folder else None for folder in (draw, crops))
         self._every = every
-        self._open: tuple[Video, VideoWriter] | None = None
+        self._film: _Film | None = None
 
     def render(self, one: Input, result: Result) -> Rendering:
         """Uses the result up: to spare a copy, it draws on the result's own pixels."""
@@ -45,24 +47,54 @@ class Pictures:
         """Returns the line, with the paths added."""
         line, crops, drawing = rendering
         if self._drawings and isinstance(drawing, bytes):
-            line["drawing"] = self._drawings.write(one.path, ".jpg", drawing)
-        elif self._drawings and isinstance(drawing, np.ndarray) and one.video:
-            if not self._open or self._open[0] is not one.video:
+            line["drawing"] = self._drawings.write(one.path, ".jpg", drawing, shared_mode([one.path]))
+        elif self._drawings and isinstance(drawing, np.ndarray) and one.video and one.frame:
+            if not self._film or self._film.video is not one.video:
                 self.close()
-                path, rate = self._drawings.write(one.path, ".mp4", b""), one.video.rate / self._every
-                self._open = one.video, VideoWriter(path, max(rate, 1), drawing)
-            self._open[1].write(drawing)
-            line["drawing"] = self._open[1].path
+                path = self._drawings.reserve(one.path, ".mp4", shared_mode([one.path]))
+                self._film = _Film(one.video, one.path, path, one.video.rate / self._every)
+            self._film.write(drawing, one.frame.seconds)
+            line["drawing"] = str(self._film.path)
         if self._crops:
-            frame = f"_frame{one.frame.number}" if one.frame else ""
+            frame, mode = f"_frame{one.frame.number}" if one.frame else "", shared_mode([one.path])
             for number, (fields, crop) in enumerate(zip(line["ears"], crops, strict=True), 1):
-                fields["crop"] = self._crops.write(one.path, f"{frame}_ear{number}.png", crop)
+                fields["crop"] = self._crops.write(one.path, f"{frame}_ear{number}.png", crop, mode)
         return line
 
     def close(self) -> None:
-        if self._open:
-            self._open[1].close()
-            self._open = None
+        if film := self._film:
+            self._film = None
+            film.close()
+
+
+class _Film:
+    """A drawn video. After a failure its file is gone, and so the whole run ends: earlier lines have named it."""
+
+    def __init__(self, video: Video, source: str, path: Path, rate: float) -> None:
+        self.video, self.path = video, path
+        self._frames = self._writing(source, rate)
+        next(self._frames)
+
+    def write(self, pixels: np.ndarray, seconds: float) -> None:
+        self._frames.send((pixels, seconds))
+
+    def close(self) -> None:
+        with contextlib.suppress(StopIteration):
+            self._frames.send(None)
+
+    def _writing(self, source: str, rate: float) -> Generator[None, tuple[np.ndarray, float] | None, None]:
+        from earkit.core.video_writer import VideoWriter
+
+        try:
+            with filling(self.path) as partial:
+                writer = None
+                while frame := (yield):
+                    writer = writer or VideoWriter(partial, rate, frame[0], sound_from=source)
+                    writer.write(*frame)
+                if writer:
+                    writer.close()
+        except OSError as error:
+            raise EarkitError(f"{self.path}: the video could not be written: {error}") from None
 
 
 def _as_jpeg(picture: np.ndarray, photo: str) -> bytes:

@@ -4,6 +4,7 @@ import atexit
 import ctypes
 import gc
 import os
+import signal
 import sys
 import warnings
 
@@ -25,8 +26,16 @@ def tune_process() -> None:
     _keep_freed_memory()
     # Pillow warns below our own limit.
     warnings.filterwarnings("ignore", "Image size .* exceeds limit")
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _interrupt_once)
     # Spares the exit a search for garbage.
     atexit.register(gc.freeze)
+
+
+def _interrupt_once(*_: object) -> None:
+    """A second Ctrl-C, while the threads finish their photos, ends the process at once and without a traceback."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    raise KeyboardInterrupt
 
 
 def _keep_freed_memory() -> None:

@@ -1,10 +1,9 @@
 """Pictures of results."""
 
-import re
-import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import anyascii
 import cv2
 import numpy as np
 
@@ -36,7 +35,7 @@ def draw_ears(picture: np.ndarray, ears: Sequence["Ear"], scale: float = 1.0) ->
 def _caption(ear: "Ear") -> str:
     if ear.candidates is not None:
         # OpenCV's fonts have only ASCII.
-        return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", ear.name or "unknown"))
+        return anyascii.anyascii(ear.name or "unknown")
     return "" if ear.score is None else f"{ear.score:.2f}"
 
 

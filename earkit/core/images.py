@@ -13,13 +13,13 @@ import numpy as np
 from PIL import ExifTags, Image, ImageFile
 
 from earkit.core.errors import ImageError
-from earkit.core.limits import MAX_MEGAPIXELS
+from earkit.core.limits import MAX_MEGAPIXELS, WHITES
 
 ImageLike = str | os.PathLike[str] | bytes | np.ndarray
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".gif", ".bmp", ".webp", ".tif", ".tiff"}
-    | {".ppm", ".pgm", ".pnm", ".heic", ".heif", ".avif"}
+    | {".ppm", ".pgm", ".pnm", ".heic", ".heif", ".hif", ".avif", ".mpo"}
 )
 # Named, because some of Pillow's other formats run outside programs.
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "WEBP", "TIFF", "PPM", "AVIF")
@@ -70,14 +70,14 @@ def opened(image: str | os.PathLike[str] | bytes) -> Iterator[ImageFile.ImageFil
 
 def decode(file: ImageFile.ImageFile) -> np.ndarray:
     """Strips fit the CPU's cache. Pillow would copy the whole photo once to turn it, and twice to hand it over."""
-    file.load()
+    photo = _in_eight_bits(file)
     orientation = _orientation(file)
     width, height = upright_size(file)
     pixels = np.empty((height, width, 3), np.uint8)
     rows, flip = max(_STRIP_PIXELS // file.width, 1), _FLIPS.get(orientation)
     for top in range(0, file.height, rows):
         bottom = min(top + rows, file.height)
-        strip = _rgb(file.crop((0, top, file.width, bottom)) if rows < file.height else file)
+        strip = _rgb(photo.crop((0, top, file.width, bottom)) if rows < file.height else photo)
         strip = strip if flip is None else cv2.flip(strip, flip)
         place = slice(file.height - bottom, file.height - top) if flip in (0, -1) else slice(top, bottom)
         if orientation in _TRANSPOSED:
@@ -159,8 +159,32 @@ def _orientation(file: ImageFile.ImageFile) -> int:
     return file.getexif().get(ExifTags.Base.Orientation, 1)
 
 
+def _in_eight_bits(file: ImageFile.ImageFile) -> Image.Image:
+    """Deeper files have no agreed white, so it is the lowest usual one that holds every value."""
+    content = _content_if_deep_colour(file)
+    file.load()
+    if content:
+        options = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
+        levels = np.asarray(cv2.imdecode(np.frombuffer(content, np.uint8), options))[..., ::-1]
+    elif file.mode.startswith(("I", "F")):
+        levels = np.nan_to_num(np.asarray(file), posinf=0).clip(min=0)
+    else:
+        return file
+    # Floats overshoot their white a little after resizing or sharpening.
+    highest, whites = (levels.max() / 1.25, (1, *WHITES)) if file.mode == "F" else (levels.max(), WHITES)
+    white = next((white for white in whites if highest <= white), highest)
+    return Image.fromarray(cv2.convertScaleAbs(levels.astype(np.float32), alpha=255 / white))
+
+
+def _content_if_deep_colour(file: ImageFile.ImageFile) -> bytes:
+    """Of 16-bit colour, Pillow keeps the upper 8 bits alone."""
+    if file.format not in ("PNG", "TIFF") or file.mode not in ("RGB", "RGBA") or not file.fp:
+        return b""
+    if ";16" not in str(file.tile[0].args):
+        return b""
+    file.fp.seek(0)
+    return file.fp.read()
+
+
 def _rgb(photo: Image.Image) -> np.ndarray:
-    if photo.mode.startswith("I"):
-        # Pillow would clip 16-bit grey to white.
-        photo = Image.fromarray((np.asarray(photo) >> 8).astype(np.uint8))
     return np.asarray(photo if photo.mode == "RGB" else photo.convert("RGB"))

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 def lower_log_levels() -> None:
     """Call it before the imports. A level that the user has set stays."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 
 
 @contextlib.contextmanager

@@ -1,23 +1,27 @@
-"""The one video reader, and its writer."""
+"""The one video reader."""
 
-import itertools
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import cv2
 import numpy as np
 
 from earkit.core.errors import EarkitError, ImageError
+from earkit.core.limits import MAX_MEGAPIXELS
 
-VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".3gp", ".wmv")
-# Some containers state their length only roughly.
-_COMPLETE_SHARE = 0.9
+# PyAV is imported where it is used, which spares a run on photos its time and memory.
+if TYPE_CHECKING:
+    import av
+
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".3gp", ".wmv", ".mts", ".m2ts")
+# A whole file's last packets may end this much before its stated length, beyond one frame.
+_SLACK_SECONDS = 0.05
 
 
 class Frame(NamedTuple):
-    """Upright RGB pixels, with their number from 0 and their time in the video."""
+    """RGB pixels as a player shows them, with their number from 0 and their time in the video."""
 
     number: int
     seconds: float
@@ -28,38 +32,41 @@ def is_video_file(path: str) -> bool:
     return path.lower().endswith(VIDEO_SUFFIXES) and not Path(path).name.startswith("._")
 
 
-def _is_text(path: str) -> bool:
-    """OpenCV crashes on a path whose bytes Python could not decode."""
-    return path.encode(errors="ignore").decode() == path
+def open_container(path: str) -> "av.container.InputContainer":
+    import av
+
+    # FFmpeg would take some names for URLs, and a playlist could lead it to other files and hosts.
+    return av.open(open(path, "rb"), "r", container_options={"protocol_whitelist": "none"})
 
 
 class Video:
     """A video file, to be read once.
 
     Attributes:
-        length: the number of frames, as the file states it.
-        rate: frames a second.
+        length: the number of frames, as the file states it or as its duration suggests.
+        rate: frames a second, on average.
 
     Raises:
-        ImageError: here if it is no video, and while reading if it ends early.
+        ImageError: here if it is no video, and while reading if it is damaged or ends early.
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
+        import av
+
         self._name = os.fspath(path)
-        resolved = str(Path(path).resolve())
-        if not _is_text(resolved):
-            raise ImageError("expected a video's path in UTF-8", self._name)
         try:
-            # FFmpeg would not say why it cannot open a file, and would take some names for URLs.
-            with open(path, "rb"):
-                self._capture = cv2.VideoCapture(resolved, cv2.CAP_FFMPEG)
+            self._container = open_container(self._name)
+            self._stream = self._container.streams.video[0]
+            pixels = self._stream.codec_context.width * self._stream.codec_context.height
+        except (av.FFmpegError, IndexError, AttributeError):
+            raise ImageError("not a video, or one that was cut short", self._name) from None
         except OSError as error:
             raise ImageError(str(error.strerror).lower(), self._name) from None
-        if not self._capture.isOpened():
-            raise ImageError("not a video, or one that was cut short", self._name)
-        self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-        self.length = max(int(self._capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0)
-        self.rate = self._capture.get(cv2.CAP_PROP_FPS)
+        if pixels > MAX_MEGAPIXELS * 1e6:
+            raise ImageError(f"{pixels / 1e6:,.0f} megapixels is past the limit of {MAX_MEGAPIXELS}", self._name)
+        self.rate = float(self._stream.average_rate or self._stream.guessed_rate or 25)
+        self._seconds = (self._container.duration or 0) / av.time_base
+        self.length = self._stream.frames or round(self._seconds * self.rate)
 
     def frames(self, every: int = 1) -> Iterator[Frame]:
         if every < 1:
@@ -73,33 +80,54 @@ class Video:
         return self._read({step * self.length // count for step in range(count)}.__contains__)
 
     def _read(self, wanted: Callable[[int], bool]) -> Iterator[Frame]:
-        try:
-            for number in itertools.count():
-                if not self._capture.grab():
-                    break
-                if wanted(number):
-                    seconds = round(self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, 3)
-                    yield Frame(number, seconds, cv2.cvtColor(self._capture.retrieve()[1], cv2.COLOR_BGR2RGB))
-        finally:
-            self._capture.release()
-        if number < max(1, int(_COMPLETE_SHARE * self.length)):
+        """Goes on past damage, so that every frame that can be decoded comes before the error."""
+        import av
+
+        start = (self._container.start_time or 0) / av.time_base
+        number, end, damaged_at = 0, 0.0, list[int]()
+        converter = av.video.reformatter.VideoReformatter()
+        with self._container:
+            try:
+                for packet in self._container.demux():
+                    if (time := packet.dts if packet.pts is None else packet.pts) is not None:
+                        end = max(end, float((time + (packet.duration or 0)) * packet.time_base))
+                    if packet.stream is not self._stream:
+                        continue
+                    frames, whole = _decoded(packet)
+                    if not whole:
+                        damaged_at.append(number)
+                    for frame in frames:
+                        if wanted(number):
+                            seconds = number / self.rate if frame.time is None else frame.time - start
+                            pixels = converter.reformat(frame, format="rgb24").to_ndarray()
+                            yield Frame(number, round(seconds, 3), _as_shown(pixels, frame))
+                        number += 1
+            except av.FFmpegError:
+                damaged_at.append(number)
+            # AVI states its frames, and its duration shrinks with the file. Elsewhere frames may be trimmed away.
+            stated = self.length / self.rate if self._container.format.name == "avi" else self._seconds
+        if not number or end < stated - 1 / self.rate - _SLACK_SECONDS:
             raise ImageError(f"the video ends early, at frame {number} of {self.length}", self._name)
+        if damaged_at:
+            raise ImageError(f"the video is damaged, first near frame {damaged_at[0]}", self._name)
 
 
-class VideoWriter:
-    """An MPEG-4 file without sound, with the size of its `first` frame."""
+def _decoded(packet: "av.Packet") -> tuple[list["av.VideoFrame"], bool]:
+    """A packet's frames, and whether all was well with it."""
+    import av
 
-    def __init__(self, path: str, rate: float, first: np.ndarray) -> None:
-        self.path, self._size = path, first.shape[1::-1]
-        if not _is_text(os.path.abspath(path)):
-            raise OSError(f"{path}: expected a video's path in UTF-8")
-        codec = cv2.VideoWriter.fourcc(*"mp4v")
-        self._writer = cv2.VideoWriter(os.path.abspath(path), cv2.CAP_FFMPEG, codec, rate, self._size)
-        if not self._writer.isOpened():
-            raise OSError(f"{path}: no video of {self._size} at {rate:g} frames a second can be written")
+    try:
+        frames = packet.decode()
+    except av.FFmpegError:
+        return [], False
+    return frames, not packet.is_corrupt and not any(frame.is_corrupt for frame in frames)
 
-    def write(self, pixels: np.ndarray) -> None:
-        self._writer.write(cv2.cvtColor(cv2.resize(pixels, self._size), cv2.COLOR_RGB2BGR))
 
-    def close(self) -> None:
-        self._writer.release()
+def _as_shown(pixels: np.ndarray, frame: "av.VideoFrame") -> np.ndarray:
+    """Applies the quarter turns and mirrors of the display matrix, by which `x, y` shows at `ax + cy, bx + dy`."""
+    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
+        return pixels
+    (a, b, _), (c, d, _), _ = np.frombuffer(bytes(matrix), np.int32).reshape(3, 3).tolist()
+    if abs(b) > abs(a):
+        pixels, a, d = cv2.transpose(pixels), c, b
+    return pixels if a >= 0 and d >= 0 else cv2.flip(pixels, -1 if a < 0 and d < 0 else int(a < 0))

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
-from earkit.core.limits import MAX_MEGAPIXELS
-from earkit.graph.headers import read_header, without_later_frames
+from earkit.core.limits import MAX_MEGAPIXELS, WHITES
+from earkit.graph.headers import is_deep, read_header, unreadable_variant, without_later_frames
 from earkit.graph.stored_photo import StoredPhoto
 
 
@@ -19,6 +19,7 @@ def decode_photo(data: tf.Tensor) -> tuple[StoredPhoto, tf.Tensor]:
     too_large = count + f" megapixels is past the limit of {MAX_MEGAPIXELS}"
     damaged = "the file ends early or is damaged"
     error = tf.where(megapixels > MAX_MEGAPIXELS, too_large, tf.where(megapixels == 0, damaged, ""))
+    error = tf.where(error == "", unreadable_variant(data), error)
     error = tf.where(header.known, error, "not an image in JPEG, PNG, GIF, BMP or WebP format")
     error = tf.where(data == b"", "the file is empty", error)
     pixels = tf.cond(error == "", lambda: _decode(data), lambda: tf.zeros([0, 0, 3], tf.uint8))
@@ -39,6 +40,7 @@ def _decode(data: tf.Tensor) -> tf.Tensor:
     decoders = {
         b"\xff\xd8": lambda: _attempt(jpeg, data),
         b"RI": lambda: _attempt(image, data)[..., :3],
+        b"\x89P": lambda: tf.cond(is_deep(data), lambda: _deep_png(data), lambda: _attempt(rgb, data)),
         b"GI": lambda: _attempt(rgb, without_later_frames(data)),
     }
     matches = tf.concat([tf.strings.substr(data, 0, 2) == list(decoders), [True]], axis=0)
@@ -46,13 +48,21 @@ def _decode(data: tf.Tensor) -> tf.Tensor:
     return tf.ensure_shape(pixels, [None, None, 3])
 
 
-def _attempt(decoder: Callable[..., tf.Tensor], data: tf.Tensor) -> tf.Tensor:
+def _deep_png(data: tf.Tensor) -> tf.Tensor:
+    """As the Python reader: white is the lowest usual one that holds every value."""
+    decoder = functools.partial(tf.raw_ops.DecodePng, channels=3, dtype=tf.uint16)
+    levels = tf.cast(_attempt(decoder, data, tf.uint16), tf.float32)
+    white = tf.reduce_min(tf.where(tf.reduce_max(levels) <= WHITES, tf.constant(WHITES, tf.float32), WHITES[-1]))
+    return tf.cast(tf.round(levels * (255 / white)), tf.uint8)
+
+
+def _attempt(decoder: Callable[..., tf.Tensor], data: tf.Tensor, dtype: tf.DType = tf.uint8) -> tf.Tensor:
     """A graph has no try and except, but a dataset can drop an element that fails.
 
     The dataset's function is compiled anew for every photo, so it must stay a single op.
     """
     decoded = tf.data.Dataset.from_tensors(data).map(lambda contents: decoder(contents=contents)).ignore_errors()
-    nothing = tf.data.Dataset.from_tensors(tf.zeros([0, 0, 3], tf.uint8))
+    nothing = tf.data.Dataset.from_tensors(tf.zeros([0, 0, 3], dtype))
     # Iterating or reducing would first optimise the dataset, which takes milliseconds.
     pixels = decoded.concatenate(nothing).take(1).get_single_element()
     return tf.ensure_shape(pixels, [None, None, None])

@@ -12,6 +12,11 @@ _MAX_SEGMENTS = 4096
 _MAX_EXIF_ENTRIES = 1024
 _ORIENTATION_TAG = 0x0112
 _EXIF_PREFIX = b"Exif\0\0"
+_XMP_PREFIX = b"http://ns.adobe.com/xap/1.0/\0"
+_PNG_XMP = b"iTXtXML:com.adobe.xmp\0"
+
+# Width and height, the EXIF block and the XMP text.
+_SizeAndTags = tuple[tf.Tensor, tf.Tensor, tf.Tensor]
 
 
 class Header(NamedTuple):
@@ -28,8 +33,38 @@ def read_header(data: tf.Tensor) -> Header:
     matches = tf.concat([_text(data, 0, 2) == list(readers), [True]], axis=0)
     kind = tf.argmax(matches, output_type=tf.int32)
     branches = [lambda read=read: read(data) for read in readers.values()]
-    size, exif = tf.switch_case(kind, [*branches, lambda: (tf.zeros([2], tf.int64), tf.constant(b""))])
-    return Header(kind < len(readers), size, _orientation(exif))
+    size, exif, xmp = tf.switch_case(kind, [*branches, lambda: (tf.zeros([2], tf.int64), *_no_tags())])
+    # As in Pillow, XMP counts only where EXIF is silent.
+    orientation = _orientation(exif)
+    orientation = tf.cond((orientation < 0) & (xmp != b""), lambda: _xmp_orientation(xmp), lambda: orientation)
+    return Header(kind < len(readers), size, tf.where((orientation >= 1) & (orientation <= 8), orientation, 1))
+
+
+def unreadable_variant(data: tf.Tensor) -> tf.Tensor:
+    """The error for a kind of file that TensorFlow would decode to wrong pixels, and else an empty text."""
+    odd_bmp = tf.cond(_text(data, 0, 2) == b"BM", lambda: ~_is_plain_bmp(data), lambda: False)
+    animated_webp = (_text(data, 8, 8) == b"WEBPVP8X") & (_bytes(data, 20, 1)[0] // 2 % 2 == 1)
+    error = tf.where(odd_bmp, "a BMP with a palette, compression or 16 bits cannot be served; send a PNG", "")
+    return tf.where(animated_webp, "an animated WebP cannot be served; send one frame", error)
+
+
+def _is_plain_bmp(data: tf.Tensor) -> tf.Tensor:
+    """TensorFlow takes the bytes for blue, green and red, or for grey, whatever the header says."""
+    header_length, bits, compression = (_bytes(data, start, 1)[0] for start in (14, 28, 30))
+    usual_masks = _text(data, 54, 12) == bytes.fromhex("0000ff00 00ff0000 ff000000")
+    palette = tf.reshape(_bytes(data, 14 + header_length, 1024), [256, 4])[:, :3]
+    grey = (bits == 8) & tf.reduce_all(palette == tf.range(256, dtype=tf.int64)[:, None])
+    raw = (compression == 0) & (grey | (bits == 24) | (bits == 32))
+    return (header_length >= 40) & (raw | ((compression == 3) & (bits == 32) & usual_masks))
+
+
+def is_deep(png: tf.Tensor) -> tf.Tensor:
+    """Whether it has 16 bits a channel."""
+    return _text(png, 24, 1) == b"\x10"
+
+
+def _no_tags() -> tuple[tf.Tensor, tf.Tensor]:
+    return tf.constant(b""), tf.constant(b"")
 
 
 def _text(data: tf.Tensor, start: tf.Tensor | int, length: tf.Tensor | int) -> tf.Tensor:
@@ -75,7 +110,7 @@ def _is_one_of(text: tf.Tensor, options: Sequence[bytes]) -> tf.Tensor:
     return tf.reduce_any(text == options)
 
 
-def _jpeg(data: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+def _jpeg(data: tf.Tensor) -> _SizeAndTags:
     frames = [bytes([0xFF, code]) for code in range(0xC0, 0xD0) if code not in (0xC4, 0xC8, 0xCC)]
 
     def length(position: tf.Tensor) -> tf.Tensor:
@@ -84,28 +119,41 @@ def _jpeg(data: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         bare = (head[0] != 0xFF) | (head[1] == 0xFF) | (head[1] <= 1) | ((head[1] >= 0xD0) & (head[1] <= 0xD9))
         return tf.where(bare, tf.ones_like(position), 2 + _integer(head[2:], big_endian=True))
 
-    def is_exif(position: tf.Tensor) -> tf.Tensor:
-        return (_text(data, position, 2) == b"\xff\xe1") & (_text(data, position + 4, 6) == _EXIF_PREFIX)
+    # One walk over the segments before the pixels finds all three.
+    def step(position: tf.Tensor, frame: tf.Tensor, exif: tf.Tensor, xmp: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        marker, size = _text(data, position, 2), length(position)
+        tags = _text(data, position + 4, (size - 4) * tf.cast(marker == b"\xff\xe1", tf.int64))
+        return (
+            position + size,
+            tf.where((frame == end) & _is_one_of(marker, frames), position, frame),
+            tf.where((exif == b"") & (_text(tags, 0, len(_EXIF_PREFIX)) == _EXIF_PREFIX), tags, exif),
+            tf.where(_text(tags, 0, len(_XMP_PREFIX)) == _XMP_PREFIX, tags, xmp),
+        )
 
-    frame = _find(data, 2, lambda position: _is_one_of(_text(data, position, 2), frames), length)
-    exif = _find(data, 2, lambda position: is_exif(position) | (_text(data, position, 2) == b"\xff\xda"), length)
-    exif_length = tf.where(is_exif(exif), length(exif) - 4, tf.zeros_like(exif))
-    return _pair(data, frame + 5, 2, big_endian=True)[::-1], _text(data, exif + 4, exif_length)
+    end = tf.cast(tf.strings.length(data), tf.int64)
+    _, frame, exif, xmp = tf.while_loop(
+        lambda position, *_: (position < end) & (_text(data, position, 2) != b"\xff\xda"),
+        step,
+        [tf.constant(2, tf.int64), end, *_no_tags()],
+        maximum_iterations=_MAX_SEGMENTS,
+    )
+    return _pair(data, frame + 5, 2, big_endian=True)[::-1], exif, xmp
 
 
-def _png(data: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+def _png(data: tf.Tensor) -> _SizeAndTags:
     def content_length(position: tf.Tensor) -> tf.Tensor:
         return _integer(_bytes(data, position, 4), big_endian=True)
 
     exif = _find(data, 8, lambda at: _text(data, at + 4, 4) == b"eXIf", lambda at: content_length(at) + 12)
+    xmp = _find(data, 8, lambda at: _text(data, at + 4, len(_PNG_XMP)) == _PNG_XMP, lambda at: content_length(at) + 12)
     size = _pair(data, 16, 4, big_endian=True) * tf.cast(_text(data, 12, 4) == b"IHDR", tf.int64)
-    return size, _text(data, exif + 8, content_length(exif))
+    return size, _text(data, exif + 8, content_length(exif)), _text(data, xmp + 8, content_length(xmp))
 
 
-def _gif(data: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+def _gif(data: tf.Tensor) -> _SizeAndTags:
     frame_size = _pair(data, _first_gif_frame(data) + 5, 2, big_endian=False)
     size = tf.maximum(_pair(data, 6, 2, big_endian=False), frame_size)
-    return size * tf.sign(frame_size), tf.constant(b"")
+    return size * tf.sign(frame_size), *_no_tags()
 
 
 def without_later_frames(gif: tf.Tensor) -> tf.Tensor:
@@ -144,13 +192,13 @@ def _palette_length(data: tf.Tensor, flags_position: tf.Tensor | int) -> tf.Tens
     return flags // 128 * tf.bitwise.left_shift(tf.constant(6, tf.int64), flags % 8)
 
 
-def _bmp(data: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+def _bmp(data: tf.Tensor) -> _SizeAndTags:
     size = _pair(data, 18, 4, big_endian=False)
     # A negative height means that the rows run from the top.
-    return tf.minimum(size, 2**32 - size), tf.constant(b"")
+    return tf.minimum(size, 2**32 - size), *_no_tags()
 
 
-def _webp(data: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+def _webp(data: tf.Tensor) -> _SizeAndTags:
     def content_length(position: tf.Tensor) -> tf.Tensor:
         return _integer(_bytes(data, position + 4, 4), big_endian=False)
 
@@ -161,11 +209,16 @@ def _webp(data: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         b"WEBPVP8X": _pair(data, 24, 3, big_endian=False) + 1,
     }
     size = tf.add_n([size * tf.cast(_text(data, 8, 8) == kind, tf.int64) for kind, size in sizes.items()])
-    exif = _find(data, 12, lambda at: _text(data, at, 4) == b"EXIF", lambda at: (content_length(at) + 9) // 2 * 2)
-    return size, _text(data, exif + 8, content_length(exif))
+
+    def chunk(name: bytes) -> tf.Tensor:
+        start = _find(data, 12, lambda at: _text(data, at, 4) == name, lambda at: (content_length(at) + 9) // 2 * 2)
+        return _text(data, start + 8, content_length(start))
+
+    return size, chunk(b"EXIF"), chunk(b"XMP ")
 
 
 def _orientation(exif: tf.Tensor) -> tf.Tensor:
+    """-1 without the tag."""
     tiff = _text(exif, tf.where(_text(exif, 0, 6) == _EXIF_PREFIX, 6, 0), 2**31)
     big_endian = _text(tiff, 0, 2) == b"MM"
     directory = _integer(_bytes(tiff, 4, 4), big_endian)
@@ -173,5 +226,14 @@ def _orientation(exif: tf.Tensor) -> tf.Tensor:
     entries = tf.reshape(_bytes(tiff, directory + 2, 12 * _MAX_EXIF_ENTRIES), [_MAX_EXIF_ENTRIES, 12])[:count]
     tags, types, shorts = (_integer(entries[:, start : start + 2], big_endian) for start in (0, 2, 8))
     values = tf.where(types == 4, _integer(entries[:, 8:], big_endian), shorts)
-    valid = (tags == _ORIENTATION_TAG) & (values <= 8)
-    return tf.cast(tf.maximum(tf.reduce_max(values * tf.cast(valid, tf.int64)), 1), tf.int32)
+    stated = tf.where(tags == _ORIENTATION_TAG, tf.minimum(values, 9), -1)
+    return tf.cast(tf.maximum(tf.reduce_max(stated), -1), tf.int32)
+
+
+def _xmp_orientation(xmp: tf.Tensor) -> tf.Tensor:
+    """0 without the tag."""
+    tails = tf.strings.split(xmp, b"tiff:Orientation", maxsplit=8)[1:]
+    # An attribute or an element.
+    starts = tf.strings.substr(tails, 0, 3)[:, None] == [f'="{value}' for value in range(1, 9)]
+    starts |= tf.strings.substr(tails, 0, 2)[:, None] == [f">{value}" for value in range(1, 9)]
+    return tf.cast(tf.concat([tf.where(starts)[:1, 1] + 1, [0]], axis=0)[0], tf.int32)
