@@ -17,6 +17,7 @@ def time_earlier(data: Path, scratch: Path) -> None:
     subprocess.run(["tar", "-x", "-C", scratch], input=archive, check=True)
     small = samples.small_photos(data, scratch)
     commands = {
+        "`detect`, 480x360": (*EARKIT, "detect", *small),
         "`embed --draw`, 12 megapixels": (
             *EARKIT,
             "embed",

@@ -154,6 +154,7 @@ def test_what_cannot_be_used_is_named_on_every_opening_and_the_rest_is_built(bui
         ({"a.jpg": PHOTO, "a.xml": '<?xml version="1.0" encoding="ANSI"?>' + voc()}, "ear_boxes", "encoding: ANSI"),
         ({"a.jpg": PHOTO, "l.csv": "image,x0,y0,x1,y1,cls\na,1,2,9,9,0\na,1,2,8,8,1"}, "ear_boxes", "column cls"),
         ({"a.jpg": PHOTO, "l.csv": "image,x0,y0,x1,y1,width,height\na,1,2,9,9,50,25"}, "ear_boxes", "photo of .50, 25"),
+        ({"a.jpg": PHOTO, "l.csv": "image;x0;y0;x1;y1\na;1.020;2,5;9;9"}, "ear_boxes", "1.020 could be thousands"),
         ({"a.jpg": PHOTO}, "awe_w", "expected the folders train, trainannot_rect"),
         ({"a.jpg": PHOTO}, "ears", "with a builder out of"),
     ],

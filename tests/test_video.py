@@ -167,3 +167,8 @@ def test_a_full_disk_is_an_error_and_leaves_no_part_of_a_file(tmp_path):
     done = run_module("earkit", "detect", HOPPER, video, "--draw", tmp_path / "out", preexec_fn=little_room)
     assert "could not be written" in done.stdout.splitlines()[0]
     assert done.returncode == 2 and "could not be written" in done.stderr and not list((tmp_path / "out").iterdir())
+
+
+def test_frames_stored_out_of_order_get_their_times_in_order(tmp_path):
+    video = earkit.Video(write_video(tmp_path / "a.avi", moving(20)))
+    assert [frame.seconds for frame in video.frames()] == [number / 10 for number in range(20)]

@@ -1,9 +1,9 @@
 """The files that `--draw` and `--crops` ask for."""
 
 import contextlib
-from collections.abc import Generator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -15,6 +15,10 @@ from earkit.core.images import encode_image
 from earkit.core.outputs import OutputFolder, filling, shared_mode
 from earkit.core.results import Result
 from earkit.core.video import Video
+
+# Imported where it is used, which spares a run on photos the time and memory of PyAV.
+if TYPE_CHECKING:
+    from earkit.core.video_writer import VideoWriter
 
 _DRAWING_QUALITY = 88
 
@@ -71,30 +75,32 @@ class _Film:
     """A drawn video. After a failure its file is gone, and so the whole run ends: earlier lines have named it."""
 
     def __init__(self, video: Video, source: str, path: Path, rate: float) -> None:
-        self.video, self.path = video, path
-        self._frames = self._writing(source, rate)
-        next(self._frames)
+        self.video, self.path, self._source, self._rate = video, path, source, rate
+        self._file = contextlib.ExitStack()
+        self._partial = self._file.enter_context(filling(path))
+        self._writer: VideoWriter | None = None
 
     def write(self, pixels: np.ndarray, seconds: float) -> None:
-        self._frames.send((pixels, seconds))
-
-    def close(self) -> None:
-        with contextlib.suppress(StopIteration):
-            self._frames.send(None)
-
-    def _writing(self, source: str, rate: float) -> Generator[None, tuple[np.ndarray, float] | None, None]:
         from earkit.core.video_writer import VideoWriter
 
+        with self._removed_on_failure():
+            self._writer = self._writer or VideoWriter(self._partial, self._rate, pixels, sound_from=self._source)
+            self._writer.write(pixels, seconds)
+
+    def close(self) -> None:
+        if self._writer:
+            with self._removed_on_failure():
+                self._writer.close()
+            self._file.close()
+
+    @contextlib.contextmanager
+    def _removed_on_failure(self) -> Iterator[None]:
         try:
-            with filling(self.path) as partial:
-                writer = None
-                while frame := (yield):
-                    writer = writer or VideoWriter(partial, rate, frame[0], sound_from=source)
-                    writer.write(*frame)
-                if writer:
-                    writer.close()
+            yield
         except OSError as error:
-            raise EarkitError(f"{self.path}: the video could not be written: {error}") from None
+            self._writer = None
+            with self._file:
+                raise EarkitError(f"{self.path}: the video could not be written: {error}") from None
 
 
 def _as_jpeg(picture: np.ndarray, photo: str) -> bytes:

@@ -84,6 +84,8 @@ class Video:
         import av
 
         start = (self._container.start_time or 0) / av.time_base
+        # AVI has a rate and a number of frames, and no times. Its duration shrinks with the file.
+        counts_frames = self._container.format.name == "avi"
         number, end, damaged_at = 0, 0.0, list[int]()
         converter = av.video.reformatter.VideoReformatter()
         with self._container:
@@ -98,14 +100,13 @@ class Video:
                         damaged_at.append(number)
                     for frame in frames:
                         if wanted(number):
-                            seconds = number / self.rate if frame.time is None else frame.time - start
+                            seconds = number / self.rate if counts_frames or frame.time is None else frame.time - start
                             pixels = converter.reformat(frame, format="rgb24").to_ndarray()
                             yield Frame(number, round(seconds, 3), _as_shown(pixels, frame))
                         number += 1
             except av.FFmpegError:
                 damaged_at.append(number)
-            # AVI states its frames, and its duration shrinks with the file. Elsewhere frames may be trimmed away.
-            stated = self.length / self.rate if self._container.format.name == "avi" else self._seconds
+        stated = self.length / self.rate if counts_frames else self._seconds
         if not number or end < stated - 1 / self.rate - _SLACK_SECONDS:
             raise ImageError(f"the video ends early, at frame {number} of {self.length}", self._name)
         if damaged_at:

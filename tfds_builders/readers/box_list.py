@@ -57,9 +57,22 @@ def _rows(text: str, name: str) -> list[tuple[int, Row]]:
         if rows := list(read_table(text, name, _COLUMNS | edges, {"image", *edges}) or ()):
             if any(column.lower() == f"{UNKNOWN}x3" for column in rows[0][1]):
                 raise EarkitError(f"{name}: expected two corners of a box, but there is also a column x3")
+            _refuse_grouped_digits(rows, name)
             column = _class_column([row for _, row in rows], name)
             return [(line, {**row, "class": row.get(column, "")} if column else row) for line, row in rows]
     return []
+
+
+def _refuse_grouped_digits(rows: list[tuple[int, Row]], name: str) -> None:
+    """`1,050` is a fraction only if some other number of the file shows that mark to be the decimal one."""
+    cells = [(line, row.get(column, "")) for line, row in rows for column in (*_EDGES, "width", "height")]
+    for mark in ",.":
+        marked = [(line, cell) for line, cell in cells if mark in cell]
+        if marked and all(re.fullmatch(r"[1-9][.,]\d{3}([.,]\d+)?", cell) for _, cell in marked):
+            line, cell = marked[0]
+            raise EarkitError(
+                f"{name}, line {line}: {cell} could be thousands or a fraction; write it without grouping"
+            )
 
 
 def _class_column(rows: list[Row], name: str) -> str | None:
