@@ -16,7 +16,7 @@ from earkit.runtime.exports import LITERT_FILE, Description
 
 
 class LiteRtBackend:
-    """Each call runs on its caller's thread alone. There are no other threads and no locks, so a fork is safe."""
+    """LiteRT runs on the caller's thread alone and nothing is locked, so a process may fork after a call."""
 
     takes_views = True
 
