@@ -5,11 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import samples
-from interfaces import CONTENDERS, EARKIT, ROUNDS
+from interfaces import CONTENDERS, EARKIT
 from measuring import measure, print_header, print_row
 
 ROOT = Path(__file__).resolve().parents[1]
 RELEASE, COMMIT = "0.3.0", "68768f8"
+# The margins here are thin beside the noise between two processes.
+ROUNDS = 5
 
 
 def time_earlier(data: Path, scratch: Path) -> None:

@@ -20,7 +20,7 @@ from earkit.core.video import Video
 if TYPE_CHECKING:
     from earkit.core.video_writer import VideoWriter
 
-_DRAWING_QUALITY = 88
+_DRAWING_QUALITY = 80
 
 
 class Rendering(NamedTuple):

@@ -48,7 +48,13 @@ def _dense(kernel: tf.Tensor, bias: tf.Tensor, activation: Callable[..., tf.Tens
 
 def _scaled(scale: np.ndarray, offset: np.ndarray, features: tf.Tensor, **_: Any) -> tf.Tensor:
     """Batch norm in a form that TensorFlow folds into the convolution before it."""
-    return tf.nn.bias_add(features * scale, offset)
+    if features.op.type != "DepthwiseConv2dNative":
+        return tf.nn.bias_add(features * scale, offset)
+    # It does not for a depthwise one, so that one is made again with its kernel scaled.
+    pixels, kernel = features.op.inputs
+    strides, padding = features.op.get_attr("strides"), features.op.get_attr("padding").decode()
+    scaled = tf.nn.depthwise_conv2d(pixels, kernel * scale.reshape(kernel.shape[2:]), strides, padding)
+    return tf.nn.bias_add(scaled, offset)
 
 
 def _from_float16(kernel: np.ndarray) -> tf.Tensor:
