@@ -12,11 +12,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 import tensorflow_datasets as tfds
-from PIL import ExifTags
 from tensorflow_datasets.core.dataset_builder import FileReaderBuilder
 
 from earkit.core.errors import EarkitError, ImageError
-from earkit.core.images import encode_image, opened, read_image
+from earkit.core.images import encode_image, opened, orientation_of, read_image
 from earkit.core.outputs import folder_mode
 from tfds_builders.readers.source import Source
 from tfds_builders.shards import write_split
@@ -176,7 +175,7 @@ class SourceBuilder(FileReaderBuilder):
         if max(pixels.shape) > 65500:
             raise ImageError("expected at most 65,500 pixels a side")
         with opened(content) as file:
-            upright = file.getexif().get(ExifTags.Base.Orientation, 1) == 1
+            upright = orientation_of(file) == 1
             usable_as_it_is = file.format == "JPEG" and file.mode in ("RGB", "L") and upright
         return pixels, content if usable_as_it_is else encode_image(pixels)
 

@@ -37,18 +37,18 @@ def find_people(folders: Iterable[str]) -> Iterator[tuple[str | ImageError, str]
         if not os.path.isdir(folder):
             raise EarkitError(f"{folder}: expected a folder with one sub-folder per person, or else --name")
         images = list(find_images([folder]))
-        folders = {image: Path(image).relative_to(folder).parent.parts for image in images if isinstance(image, str)}
-        nested = [parts for parts in folders.values() if parts]
+        parents = {image: Path(image).relative_to(folder).parent.parts for image in images if isinstance(image, str)}
+        nested = [parts for parts in parents.values() if parts]
         if nested and only_groups(nested):
             raise EarkitError(
                 f"{folder}: its sub-folders, such as {nested[0][0]}, look like groups of people and not like people; "
                 "name those sub-folders instead, or use --name"
             )
         for image in images:
-            if isinstance(image, str) and not folders[image]:
+            if isinstance(image, str) and not parents[image]:
                 yield ImageError("expected this photo in a person's sub-folder, or else --name", image), ""
             else:
-                yield image, folders[image][0] if isinstance(image, str) else ""
+                yield image, parents[image][0] if isinstance(image, str) else ""
 
 
 def _walk(

@@ -60,7 +60,7 @@ def opened(image: str | os.PathLike[str] | bytes) -> Iterator[ImageFile.ImageFil
     try:
         with io.BytesIO(image) if isinstance(image, bytes) else open(image, "rb") as stream, _causes_named():
             file = _open(stream if stream.seekable() else io.BytesIO(stream.read()))
-            _check_pixel_count(file.width * file.height)
+            check_pixel_count(file.width * file.height)
             yield file
     except ImageError as error:
         raise ImageError(error.cause, image_name(image)) from None
@@ -71,7 +71,7 @@ def opened(image: str | os.PathLike[str] | bytes) -> Iterator[ImageFile.ImageFil
 def decode(file: ImageFile.ImageFile) -> np.ndarray:
     """Strips fit the CPU's cache. Pillow would copy the whole photo once to turn it, and twice to hand it over."""
     photo = _in_eight_bits(file)
-    orientation = _orientation(file)
+    orientation = orientation_of(file)
     width, height = upright_size(file)
     pixels = np.empty((height, width, 3), np.uint8)
     rows, flip = max(_STRIP_PIXELS // file.width, 1), _FLIPS.get(orientation)
@@ -88,7 +88,7 @@ def decode(file: ImageFile.ImageFile) -> np.ndarray:
 
 
 def upright_size(file: ImageFile.ImageFile) -> tuple[int, int]:
-    return (file.height, file.width) if _orientation(file) in _TRANSPOSED else file.size
+    return (file.height, file.width) if orientation_of(file) in _TRANSPOSED else file.size
 
 
 def count_pixels(path: str) -> int:
@@ -118,13 +118,13 @@ def _checked_array(pixels: np.ndarray) -> np.ndarray:
         raise ImageError(f"expected a uint8 array with values from 0 to 255, got {pixels.dtype}")
     if pixels.ndim != 3 or pixels.shape[2] != 3 or pixels.size == 0:
         raise ImageError(f"expected an RGB array of shape (height, width, 3), got {pixels.shape}")
-    _check_pixel_count(pixels.shape[0] * pixels.shape[1])
+    check_pixel_count(pixels.shape[0] * pixels.shape[1])
     return pixels
 
 
-def _check_pixel_count(count: int) -> None:
+def check_pixel_count(count: int, name: str | None = None) -> None:
     if count > MAX_MEGAPIXELS * 1e6:
-        raise ImageError(f"{count / 1e6:,.0f} megapixels is past the limit of {MAX_MEGAPIXELS}")
+        raise ImageError(f"{count / 1e6:,.0f} megapixels is past the limit of {MAX_MEGAPIXELS}", name)
 
 
 def _open(stream: BinaryIO) -> ImageFile.ImageFile:
@@ -148,14 +148,14 @@ def _causes_named() -> Iterator[None]:
     except ImageError:
         raise
     except Image.DecompressionBombError as error:
-        _check_pixel_count(int(re.findall(r"\d+", str(error))[0]))
+        check_pixel_count(int(re.findall(r"\d+", str(error))[0]))
         raise ImageError(str(error)) from None
     except Exception as error:  # Each decoder has its own exceptions for damaged files.
         ends_early = re.search("truncated|end of file", str(error), re.IGNORECASE)
         raise ImageError("the file ends early" if ends_early else f"the file is damaged: {error}") from None
 
 
-def _orientation(file: ImageFile.ImageFile) -> int:
+def orientation_of(file: ImageFile.ImageFile) -> int:
     return file.getexif().get(ExifTags.Base.Orientation, 1)
 
 

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from earkit.core.errors import EarkitError, ImageError
-from earkit.core.limits import MAX_MEGAPIXELS
+from earkit.core.images import check_pixel_count
 
 # PyAV is imported where it is used, which spares a run on photos its time and memory.
 if TYPE_CHECKING:
@@ -62,8 +62,7 @@ class Video:
             raise ImageError("not a video, or one that was cut short", self._name) from None
         except OSError as error:
             raise ImageError(str(error.strerror).lower(), self._name) from None
-        if pixels > MAX_MEGAPIXELS * 1e6:
-            raise ImageError(f"{pixels / 1e6:,.0f} megapixels is past the limit of {MAX_MEGAPIXELS}", self._name)
+        check_pixel_count(pixels, self._name)
         self.rate = float(self._stream.average_rate or self._stream.guessed_rate or 25)
         self._seconds = (self._container.duration or 0) / av.time_base
         self.length = self._stream.frames or round(self._seconds * self.rate)

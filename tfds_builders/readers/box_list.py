@@ -77,13 +77,13 @@ def _refuse_grouped_digits(rows: list[tuple[int, Row]], name: str) -> None:
 
 def _class_column(rows: list[Row], name: str) -> str | None:
     """Without one every box is an ear, so no column may be passed over that says otherwise."""
+    if any("class" in row for row in rows):
+        return "class"
     values: dict[str, set[str]] = {}
     for row in rows:
         for column, cell in row.items():
-            if cell and (column == "class" or column.startswith(UNKNOWN)):
+            if cell and column.startswith(UNKNOWN):
                 values.setdefault(column, set()).add(cell)
-    if any("class" in row for row in rows):
-        return "class"
     for column, cells in values.items():
         if any(map(region_of, cells)):
             return column
