@@ -4,8 +4,8 @@ import collections
 import dataclasses
 import functools
 import io
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, ClassVar
 
 import numpy as np
 import tensorflow_datasets as tfds
@@ -14,6 +14,7 @@ from earkit.core.errors import EarkitError
 from earkit.core.images import encode_image
 from earkit.core.limits import SHIPPED_EXPORT
 from earkit.core.photo import Photo
+from earkit.core.results import Ear, Result
 from earkit.runtime.exports import read_description
 from earkit.runtime.model import load
 from tfds_builders.readers.identity_list import Identity, identity_lists, read_identities
@@ -26,9 +27,13 @@ class RecognitionBuilder(SourceBuilder):
 
     Args:
         cropped: `yes` if each image already is one ear. If not, the shipped detector cuts it out while building.
+
+    Attributes:
+        POPULATION: databases with the same one give the same person the same `subject`.
     """
 
     CROPPED = False
+    POPULATION: ClassVar[str | None] = None
 
     def __init__(self, *, cropped: str | bool | None = None, **kwargs: Any) -> None:
         answer = str(self.CROPPED if cropped is None else cropped).lower()
@@ -67,8 +72,20 @@ class RecognitionBuilder(SourceBuilder):
             jpeg = self._read_photo(photo)[1] if frame is None else encode_image(frame)
         else:
             result = load().detect(Photo(self.source.read_bytes(photo) if frame is None else frame))
-            jpeg = encode_image(result.crop(result.ears_of_one_person()[0]))
+            ear, identity = self._choose(result, identity)
+            jpeg = encode_image(result.crop(ear))
         return {"image": io.BytesIO(jpeg), **dataclasses.asdict(identity)}
+
+    def _choose(self, result: Result, identity: Identity) -> tuple[Ear, Identity]:
+        """The ear to keep of a photo, and what is then known of it."""
+        return result.ears_of_one_person()[0], identity
+
+    def _examples(self, split: str, drafts: Iterable[Draft]) -> Iterator[Example]:
+        """Also counts each person's ears, which training would otherwise have to read every image for."""
+        counts = self.info.metadata.setdefault("people", {})[split] = collections.Counter[str]()
+        for example in super()._examples(split, drafts):
+            counts[example["subject"]] += 1
+            yield example
 
 
 class NumberedPeopleBuilder(RecognitionBuilder):

@@ -136,7 +136,7 @@ class SourceBuilder(FileReaderBuilder):
         splits = []
         for split, drafts in self._drafts().items():
             if drafts:
-                examples = itertools.islice(self._examples(drafts), download_config.max_examples_per_split)
+                examples = itertools.islice(self._examples(split, drafts), download_config.max_examples_per_split)
                 serialised = map(self.info.features.serialize_example, examples)
                 writer = tfds.core.ExampleWriter(self.info.file_format)
                 splits.append(write_split(serialised, self._get_filename_template(split), writer))
@@ -146,7 +146,7 @@ class SourceBuilder(FileReaderBuilder):
     def _check_count(self, built: int) -> None:
         """May refuse a build from which too much was left out."""
 
-    def _examples(self, drafts: Iterable[Draft]) -> Iterator[Example]:
+    def _examples(self, split: str, drafts: Iterable[Draft]) -> Iterator[Example]:
         made = 0
         for name, make in drafts:
             try:
