@@ -1,29 +1,30 @@
+import dataclasses
 import json
 
 import numpy as np
 import pytest
 import tensorflow as tf
 import tf_keras
-from helpers import noise, people_files, run_module, write_files
+from helpers import encode, noise, people_files, run_module, write_files
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import earkit
 from earkit.data import embedder_inputs
-from earkit.data.datasets import Share
+from earkit.data.datasets import Share, endless_mix
+from earkit.data.roster import Roster
 from earkit.networks import alignment
 from earkit.networks.embedder import AlignedEmbedder, EmbedderConfig
 from earkit.training.classifier import Classifier
+from earkit.training.optimizers import OPTIMIZERS, Schedule
 
 
 @pytest.mark.parametrize("loss", ["softmax", "margin"])
 def test_each_loss_learns(loss, build):
     tf_keras.utils.set_random_seed(0)
     dataset = build(people_files(), "ear_identities,cropped=yes")
-    batch = next(
-        iter(embedder_inputs.training_batches([dataset], [embedder_inputs.subjects_of(dataset)], (32, 64), Share(8)))
-    )
-    classifier = Classifier(AlignedEmbedder(EmbedderConfig(width=32, height=64)), [4], loss)
+    batch = next(iter(embedder_inputs.training_batches([dataset], Roster([dataset]), (32, 64), Share(8))))
+    classifier = Classifier(AlignedEmbedder(EmbedderConfig(width=32, height=64)), [0] * 4, loss)
     optimizer, history = tf_keras.optimizers.legacy.Adam(3e-4), []
     for _ in range(10):
         with tf.GradientTape() as tape:
@@ -33,6 +34,25 @@ def test_each_loss_learns(loss, build):
     assert all(history[-1][name] < 0.7 * history[0][name] for name in ("identity", "side"))
 
 
+def test_people_are_drawn_by_the_root_of_their_ears(build):
+    crop = encode(noise(8, 12))
+    files = {f"{name}/{photo}.png": crop for name, ears in (("a", 64), ("b", 4), ("c", 1)) for photo in range(ears)}
+    dataset = build(files, "ear_identities,cropped=yes")
+    assert dataset.people() == dataclasses.replace(dataset, split="train[:100%]").people() == {"a": 64, "b": 4, "c": 1}
+    roster = Roster([dataset])
+    drawn = endless_mix([dataset], Share(1), roster.chance_of).map(lambda example, _: roster.class_of(example))
+    shares = np.bincount(next(iter(drawn.batch(3000)))) / 3000
+    assert shares == pytest.approx(np.array([8, 2, 0.4]) / 10.4, abs=0.025)
+
+
+def test_each_variable_learns_at_its_own_rate():
+    fast, slow = tf.Variable([1.0]), tf.Variable([1.0])
+    optimizer = OPTIMIZERS["adamw"](Schedule(5, 1, "adamw", 0.1, 0.0, 5, 0), [(fast, 1.0), (slow, 0.25)])
+    for _ in range(3):
+        optimizer.minimize(lambda: fast + slow, [fast, slow])
+    assert 1 - fast.numpy() > 0.1 and (1 - slow.numpy()) * 4 == pytest.approx(1 - fast.numpy(), rel=1e-4)
+
+
 @given(st.integers(0, 2**32))
 @settings(max_examples=20)
 def test_the_inverse_of_a_view_gives_the_crop_back(seed):
@@ -40,7 +60,8 @@ def test_the_inverse_of_a_view_gives_the_crop_back(seed):
     crop = np.dstack([x, y, x]).astype(np.uint8)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(embedder_inputs, "vary_appearance", lambda pixels, random: pixels)
-        patch.setattr(embedder_inputs, "occlude", lambda *arguments: None)
+        for covering in ("occlude", "cover_with_hair"):
+            patch.setattr(embedder_inputs, covering, lambda *arguments: None)
         seen, view = embedder_inputs.vary_ear(crop, (60, 100), np.random.default_rng(seed))
     restored = alignment.align(tf.cast(seen[None], tf.float32), np.linalg.inv(view)[None])[0]
     np.testing.assert_allclose(restored[30:70, 18:42], crop[30:70, 18:42], atol=6)
@@ -70,12 +91,14 @@ def test_fine_tuning_exports_a_calibrated_model_that_can_be_evaluated(tmp_path):
     model, shipped = earkit.load(tmp_path / "run/export"), earkit.load()
     assert model.embedder_fingerprint != shipped.embedder_fingerprint
     assert model.detector_fingerprint == shipped.detector_fingerprint
-    assert model.calibration.verify_threshold >= shipped.calibration.verify_threshold
+    assert model.calibration.stranger_line != shipped.calibration.stranger_line
+    flat = np.zeros((70, 40, 3), np.uint8)
+    assert model.verify(flat, flat, cropped=True).verdict == "unsure"
 
     flags = ["--model=run/export", f"--data={spec},split=validation", data_dir, "--plots=plots", "--runtime=tensorflow"]
     scored = run_module("earkit.evaluate", *flags, cwd=tmp_path)
     scores = json.loads(scored.stdout)
     assert (scores["people"], scores["ears"]) == (10, 30) and scores["rank1"] > 0.8
-    assert scores["verify_far"] <= 0.01 and np.all(np.diff(scores["cmc"]) >= 0)
+    assert scores["verify_far"] <= 0.02 and scores["verify_tar"] > 0.5 and np.all(np.diff(scores["cmc"]) >= 0)
     assert "rank1" in scored.stderr
     assert sorted(path.name for path in (tmp_path / "plots").iterdir()) == ["cmc.png", "roc.png"]

@@ -17,8 +17,8 @@ from earkit.networks.embedder import EmbedderConfig
 from earkit.papers.helloear import experiment, protocol
 from earkit.papers.helloear.network import PaddedEmbedder
 from earkit.papers.helloear.protocol import Shot
-from earkit.training import loop
 from earkit.training.cluster import Cluster
+from earkit.training.optimizers import OPTIMIZERS, Schedule
 
 
 def video(subject, side, count, occluded=False):
@@ -69,7 +69,7 @@ def test_an_ear_is_padded_to_256_and_cropped_to_224():
 
 def test_a_factor_multiplies_a_variables_rate():
     slow, fast = tf.Variable(1.0), tf.Variable(1.0)
-    optimizer = loop._sgd(loop.Schedule(8, 1, "sgd", 0.001, 0.0, 8, 0), [(slow, 1.0), (fast, 10.0)])
+    optimizer = OPTIMIZERS["sgd"](Schedule(8, 1, "sgd", 0.001, 0.0, 8, 0), [(slow, 1.0), (fast, 10.0)])
     optimizer.minimize(lambda: slow + fast, [slow, fast])
     np.testing.assert_allclose([slow, fast], [0.999, 0.99])
 
@@ -93,7 +93,7 @@ def test_the_whole_protocol(build, tmp_path, monkeypatch):
     write_files(tmp_path / "source", files)
     subsets = experiment.open_subsets([build({}, f"ustb_helloear/{name},cropped=yes") for name in "ab"], [], seed=0)
     config = EmbedderConfig("tiny", 16, 16, dimensions=16)
-    schedule = loop.Schedule(30, 8, "sgd", 0.01, 0.0, 99, 0)
+    schedule = Schedule(30, 8, "sgd", 0.01, 0.0, 99, 0)
     page = experiment.run_experiment(subsets, lambda: PaddedEmbedder(config), schedule, tmp_path, Cluster("one_device"))
 
     scores = json.loads(page.with_suffix(".json").read_text())

@@ -1,6 +1,8 @@
 import dataclasses
+import functools
 import json
 
+import cv2
 import numpy as np
 import pytest
 from helpers import HOPPER, encode, examples, noise, problems
@@ -8,6 +10,7 @@ from helpers import HOPPER, encode, examples, noise, problems
 import earkit
 from earkit.core.images import read_image
 from earkit.core.limits import SHIPPED_EXPORT
+from earkit.data.roster import Roster
 from earkit.runtime.exports import read_description
 
 CROP = encode(noise(20, 30))
@@ -88,7 +91,65 @@ def test_awe_reads_its_annotations_and_reports_a_missing_crop(build):
     assert "034/05: listed, but there is no such photo" in problems(dataset)
 
 
-@pytest.mark.parametrize("builder", ["earvn", "ami", "iitd", "awe", "ear_identities"])
+@functools.cache
+def portrait(with_bystander=False):
+    """Its left ear is widened, so that it does not count as edge-on."""
+    pixels = read_image(HOPPER)[:450]
+    pixels = np.hstack([pixels[:, :300], cv2.resize(pixels[:, 300:], None, fx=1.4, fy=1)])
+    if with_bystander:
+        bystander = cv2.resize(pixels[40:380, 110:450], (450, 450))
+        pixels = np.hstack([bystander, pixels, np.zeros_like(bystander)])
+    return encode(pixels, "JPEG")
+
+
+def test_lfw_takes_the_person_in_the_middle_and_the_side_from_its_place(build):
+    files = {"lfw/Al_B/Al_B_0001.jpg": portrait(), "lfw/Al_B/Al_B_0002.jpg": portrait(with_bystander=True)}
+    dataset = build(files | {"lfw/Cy/Cy_0001.jpg": CROP}, "lfw_ears")
+    assert (column(dataset, "subject"), column(dataset, "side")) == (["al_b"] * 2, ["left"] * 2)
+    alone, accompanied = (len(read_image(crop["image"])) for crop in examples(dataset))
+    assert accompanied == pytest.approx(alone, rel=0.12) and "no ear was found" in problems(dataset)
+
+
+def test_someone_in_lfw_and_cfp_is_one_class_and_on_one_side_of_the_split(build):
+    names = ["Al B.", *["Other"] * 449, "Val Idation"]
+    files = {f"Data/Images/{number}/profile/01.jpg": portrait() for number in ("001", "002", "451")}
+    cfp = build(files | {"Data/list_name.txt": "\r\n".join(names)}, "cfp")
+    lfw = build({f"{name}/{name}_0001.jpg": portrait() for name in ("Al_B", "Val_Idation")}, "lfw_ears", "lfw")
+    roster = Roster([cfp, lfw], [build({}, "cfp,split=validation")])
+
+    def classes(index, dataset):
+        return [int(roster.class_of({**example, "dataset": index})) for example in examples(dataset)]
+
+    assert (classes(0, cfp), classes(1, lfw), roster.populations) == ([0, 1], [0, -1], [0, 0])
+
+
+@pytest.mark.parametrize(
+    ("builder", "names", "expected"),
+    [
+        ("kdef", ["AF01/AF01AFFL.JPG", "BF01/bf01nehr.jpg", "AM28/AM28AFS.JPG"], ["F01 left", "F01 right"]),
+        ("london", ["a/001_07.jpg", "b/001_10.jpg", "c/113_03.jpg"], ["001 left", "001 right"]),
+        (
+            "pointing04",
+            ["Front/personne01146+0+0.jpg", "Person02/person02101-60-90.jpg", "Personne01/personne01152+0+90.jpg"],
+            ["02 right", "01 left"],
+        ),
+    ],
+)
+def test_studio_sets_name_the_person_and_the_side(build, builder, names, expected):
+    dataset = build(dict.fromkeys(names, portrait()), builder)
+    assert list(map(" ".join, zip(column(dataset, "subject"), column(dataset, "side"), strict=True))) == expected
+    assert problems(dataset) == ""
+
+
+def test_london_reads_its_list_of_people(build):
+    table = "face_id,face_age,face_gender,face_eth\n1,24,female,white\n"
+    dataset = build({"001_01.jpg": portrait(), "london_faces_info.csv": table}, "london")
+    assert (column(dataset, "gender"), column(dataset, "ethnicity")) == (["female"], ["white"])
+
+
+@pytest.mark.parametrize(
+    "builder", ["earvn", "ami", "iitd", "awe", "ear_identities", "lfw_ears", "cfp", "kdef", "london", "pointing04"]
+)
 def test_another_layout_says_what_was_expected(build, builder):
     with pytest.raises(earkit.EarkitError, match=r"expected .*; found 1 files, such as photo\.png"):
         build({"photo.png": CROP}, builder)

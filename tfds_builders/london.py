@@ -27,7 +27,10 @@ class London(PortraitBuilder):
     def _drafts(self) -> dict[str, list[Draft]]:
         people = {}
         for file in self.source.named("london_faces_info.csv"):
-            for _, row in read_table(self.source.read_text(file), f"{self.source.path}: {file}", _COLUMNS, {"subject"}):
+            rows = read_table(self.source.read_text(file), f"{self.source.path}: {file}", _COLUMNS, {"subject"})
+            if rows is None:
+                self.problems.append(f"{file}: expected the column face_id")
+            for _, row in rows or ():
                 people[row.get("subject", "").zfill(3)] = row
         splits: dict[str, list[Draft]] = {"train": [], "validation": []}
         for photo, match in self._photos_like(r"(\d{3})_(0[1-9]|10)\.\w+", "001_03.jpg"):

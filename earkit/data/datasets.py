@@ -1,10 +1,11 @@
 """From a dataset flag such as `awe_w,source=awe_w.zip,split=train,weight=3` to a `tf.data` pipeline."""
 
+import collections
 import contextlib
 import dataclasses
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -75,6 +76,15 @@ class Dataset:
         names = tf.lookup.KeyValueTensorInitializer(sorted(self.only), tf.ones([len(self.only)], tf.int32))
         kept = tf.lookup.StaticHashTable(names, 0)
         return examples.filter(lambda example: kept.lookup(example["file_name"]) > 0)
+
+    def people(self) -> dict[str, int]:
+        """How many ears each subject has."""
+        counted = self.builder.info.metadata.get("people", {})
+        if self.only is None and self.split in counted:
+            return counted[self.split]
+        # A slice of a split was not counted when it was built.
+        names = self.examples().map(lambda example: example["subject"]).batch(4096)
+        return collections.Counter(name.decode() for batch in names.as_numpy_iterator() for name in batch)
 
     def part(self, index: int, count: int) -> "Dataset":
         """One of `count` parts that share no example; the whole, if there are too few for that."""
@@ -148,10 +158,15 @@ def shared_mode_of(datasets: Iterable[Dataset]) -> int:
     return mode
 
 
-def endless_mix(datasets: Sequence[Dataset], share: Share) -> tf.data.Dataset:
+def endless_mix(
+    datasets: Sequence[Dataset], share: Share, chance: Callable[[dict[str, tf.Tensor]], tf.Tensor] | None = None
+) -> tf.data.Dataset:
     """Draws examples for ever, each from a dataset chosen by weight.
 
     An element is the example, in which `dataset` is that index, and a random number to seed its augmentation.
+
+    Args:
+        chance: that of an example being taken when its turn comes. All are by default.
     """
     streams, seed = [], share.seed
     for index, dataset in enumerate(whole.part(share.index, share.count) for whole in datasets):
@@ -161,7 +176,10 @@ def endless_mix(datasets: Sequence[Dataset], share: Share) -> tf.data.Dataset:
         examples = dataset.examples(shuffle_seed=seed).map(lambda example, index=index: {**example, "dataset": index})
         if buffer_size == len(dataset):
             examples = examples.cache()
-        streams.append(examples.shuffle(buffer_size, seed=seed).repeat())
+        examples = examples.shuffle(buffer_size, seed=seed).repeat()
+        if chance:
+            examples = examples.filter(lambda example: tf.random.uniform([], seed=seed) < chance(example))
+        streams.append(examples)
     total = sum(dataset.weight for dataset in datasets)
     mix = tf.data.Dataset.sample_from_datasets(streams, [dataset.weight / total for dataset in datasets], seed=seed)
     return tf.data.Dataset.zip(mix, tf.data.Dataset.random(seed + 1))

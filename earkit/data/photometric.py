@@ -36,6 +36,19 @@ def occlude(pixels: np.ndarray, box: np.ndarray, random: np.random.Generator) ->
         cv2.ellipse(pixels, centre.astype(int).tolist(), axes.astype(int).tolist(), 0, 0, 360, colour, -1, cv2.LINE_AA)
 
 
+def cover_with_hair(pixels: np.ndarray, random: np.random.Generator) -> None:
+    """Lets hair of any shade fall over the top or a side of an ear's crop, with a ragged edge."""
+    height, width = pixels.shape[:2]
+    across, down = np.linspace(-1, 1, width, dtype=np.float32), np.linspace(-1, 1, height, dtype=np.float32)[:, None]
+    angle = random.normal(0, 0.8)
+    inwards = float(np.sin(angle)) * across + float(np.cos(angle)) * down
+    strands = random.random(128, np.float32)
+    strand = strands[(64 + 28 * (across + random.uniform(-1, 1) * down**2)).astype(int)]
+    opacity = np.clip(6 * (random.uniform(-0.9, -0.4) + 0.35 * (strand - 0.5) - inwards), 0, 1)[..., None]
+    shade = log_uniform(random, 15, 190) * np.array([1, 0.85, 0.7], np.float32) ** random.uniform(0, 1.5)
+    pixels[:] = pixels * (1 - opacity) + (0.6 + 0.6 * strand[..., None]) * shade * opacity
+
+
 def _vary_colour(pixels: np.ndarray, random: np.random.Generator) -> np.ndarray:
     to_grey = np.tile([0.299, 0.587, 0.114], (3, 1))
     if random.random() < 0.15:

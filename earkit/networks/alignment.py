@@ -1,4 +1,4 @@
-"""Turning every ear to one side and upright. No dataset labels either, so both are learnt from agreement alone.
+"""Turning every ear to one side and upright. Both are learnt from agreement between two views of a crop.
 
 A frame is a 3x3 affine matrix from the aligned ear to its crop, both in coordinates from -1 to 1.
 """
@@ -51,6 +51,26 @@ class Aligner(tf_keras.Model):
         offsets = 0.25 * tf.where(sides > 0, *tf.split(self.offsets(features), 2))
         mirror = tf.concat([tf.where(sides > 0, 1.0, -1.0), tf.tile(tf.ones_like(sides), [1, 2])], axis=1)
         return Pose(mirror[..., None] * offset_frames(offsets), sides[:, 0], offsets)
+
+
+class SideNamer(tf_keras.layers.Layer):
+    """From `Pose.sides` to the logit of being a left ear.
+
+    Which side the aligner turns ears to is chance. One weight learns it from the ears whose side is known, and stays 0
+    if there are none.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(dtype="float32")
+        self.handedness = self.add_weight("handedness", [1], initializer="zeros")
+
+    def call(self, sides: tf.Tensor) -> tf.Tensor:
+        return sides * tf.tanh(10 * self.handedness)
+
+    def naming_loss(self, sides: tf.Tensor, views: tf.Tensor, known: tf.Tensor) -> tf.Tensor:
+        """`known` is 1 where a view's crop is of a left ear, -1 for a right one, and otherwise 0."""
+        truth = known * tf.sign(tf.linalg.det(views))
+        return -tf.reduce_mean(tf.abs(truth) * tf.math.log_sigmoid(truth * self(sides)))
 
 
 def offset_frames(offsets: tf.Tensor) -> tf.Tensor:

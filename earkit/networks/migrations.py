@@ -8,7 +8,7 @@ import tensorflow as tf
 import tf_keras
 
 from earkit.networks import backbones
-from earkit.networks.embedder import AlignedEmbedder, Embedder, EmbedderConfig
+from earkit.networks.embedder import Embedder, EmbedderConfig, Reading
 from earkit.networks.network import Network
 
 # Format 1 calls a tensor `PART/INDEX`: its part's place in this list, and its own among that part's `weights`.
@@ -62,8 +62,11 @@ class MirroredEmbedder(Embedder):
         self.whitening = layers.Dense(config.dimensions, trainable=False, dtype="float32")
         self.make_variables()
 
-    call = AlignedEmbedder.call
+    def call(self, ears: tf.Tensor, training: bool = False) -> tf.Tensor:
+        return self.neck(self.backbone(ears, training=training)["4"], training=training)
 
-    def embed(self, ears: tf.Tensor) -> tf.Tensor:
-        both = super().embed(tf.concat([ears, tf.reverse(ears, [2])], axis=0))
-        return tf.math.l2_normalize(self.whitening(tf.math.l2_normalize(tf.add_n(tf.split(both, 2)), axis=1)), axis=1)
+    def read(self, ears: tf.Tensor) -> Reading:
+        both = super().read(tf.concat([ears, tf.reverse(ears, [2])], axis=0))
+        embedding, evidence, leftness = (tf.add_n(tf.split(field, 2)) for field in both)
+        whitened = self.whitening(tf.math.l2_normalize(embedding, axis=1))
+        return Reading(tf.math.l2_normalize(whitened, axis=1), evidence, leftness)

@@ -7,8 +7,6 @@ import tf_keras
 
 # What is computed inside a name scope of this name may run in int8. Arithmetic on boxes and frames must stay outside.
 INT8_SCOPE = "may_be_int8"
-# A layer with this in its name stays in float32 even there.
-EXACT = "never_int8"
 
 
 class Network(tf_keras.Model):
@@ -18,12 +16,14 @@ class Network(tf_keras.Model):
         kind: `detector` or `embedder`.
         architecture: its name in weight files.
         config_type: the dataclass of its `config`.
+        stored_in_int8: its large kernels are, in weight files and in the SavedModel.
     """
 
     kind: ClassVar[str]
     architecture: ClassVar[str]
     config_type: ClassVar[type]
     config: Any
+    stored_in_int8 = False
 
 
 class AnyDetector(Network):

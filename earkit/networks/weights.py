@@ -13,15 +13,17 @@ import safetensors
 import safetensors.numpy
 import tensorflow as tf
 
-from earkit.core.calibration import Calibration
+from earkit.core.calibration import Calibration, calibration_of
 from earkit.core.errors import EarkitError
 from earkit.core.limits import PRETRAINED
 from earkit.networks import migrations
 from earkit.networks.network import Network
+from earkit.networks.rounding import Rounded, rounded
 
 SomeNetwork = TypeVar("SomeNetwork", bound=Network)
 
 FORMAT_VERSION = 2
+_SCALES = ":scales"
 
 
 def file_in(folder: Path, kind: str) -> Path:
@@ -39,10 +41,12 @@ def weights_file(location: str, kind: str) -> Path:
 
 
 def save_weights(network: Network, path: Path, **extras: Any) -> None:
-    """Replaces the file whole. Kernels are stored as float16, which halves it; small tensors stay exact."""
+    """Replaces the file whole."""
     tensors = {}
     for name, variable in named_variables(network).items():
-        tensors[name] = variable.numpy().astype(np.float16 if variable.shape.rank > 1 else np.float32)
+        tensors[name], scales = rounded(variable.numpy(), network.stored_in_int8)
+        if scales is not None:
+            tensors[name + _SCALES] = scales
     entries = {
         "format_version": FORMAT_VERSION,
         "architecture": network.architecture,
@@ -72,7 +76,7 @@ def read_calibration(path: Path) -> Calibration:
     """An embedder's thresholds, which it gets at the end of its training."""
     if not (fields := read_header(path).get("calibration")):
         raise EarkitError(f"{path}: these weights have no thresholds yet; let their training run finish")
-    return Calibration(**fields)
+    return calibration_of(fields)
 
 
 def load_network(path: Path, *classes: type[SomeNetwork]) -> SomeNetwork:
@@ -100,7 +104,7 @@ def load_weights(network: Network, path: Path, new_parts: tuple[str, ...] = ()) 
         raise EarkitError(f"{path}: the weight file is damaged: its tensors do not have their checksum")
     for name, variable in variables.items():
         if name in tensors and tensors[name].shape == variable.shape:
-            variable.assign(tensors[name].astype(np.float32))
+            variable.assign(Rounded(tensors[name], tensors.get(name + _SCALES)).restored())
         elif name.partition("/")[0] not in new_parts:
             raise EarkitError(f"{path}: expected the tensor {name} with the shape {variable.shape}")
 

@@ -8,8 +8,9 @@ import tf_keras
 
 from earkit.networks.embedder import Batch, Embedder
 
+CENTRE_DEVIATION = 0.05
 _COSINE_SCALE = 32.0
-_COSINE_MARGIN = 0.12
+_COSINE_MARGIN = 0.18
 _STRIP_MARGIN = 0.05
 _STRANGER_SCALE = 24.0
 _STRANGER_MARGIN = 0.3
@@ -19,28 +20,34 @@ class Classifier(tf_keras.Model):
     """Tells the training people apart by their features.
 
     Args:
-        people: how many each dataset has. Classes are numbered through all of them.
+        populations: for each class, the number of the dataset or the datasets that it is from.
         loss: `softmax` as in the Helloear paper, or `margin`: CosFace (Wang et al. 2018).
     """
 
-    def __init__(self, embedder: Embedder, people: Sequence[int], loss: str) -> None:
+    def __init__(self, embedder: Embedder, populations: Sequence[int], loss: str) -> None:
         super().__init__()
         self.embedder = embedder
         self._with_margin = loss == "margin"
-        self._datasets = np.repeat(np.arange(len(people), dtype=np.int32), people)
-        shape = [embedder.config.dimensions, sum(people)]
-        self.centres = tf.Variable(tf.random.normal(shape, stddev=0.05 if self._with_margin else 0.01), name="centres")
+        self._datasets = np.array(populations, np.int32)
+        shape = [embedder.config.dimensions, len(populations)]
+        deviation = CENTRE_DEVIATION if self._with_margin else 0.01
+        self.centres = tf.Variable(tf.random.normal(shape, stddev=deviation), name="centres")
 
     def batch_losses(self, batch: Batch) -> dict[str, tf.Tensor]:
-        features, losses = self.embedder.training_features(batch)
-        people = batch["person"]
+        branches, losses = self.embedder.training_features(batch)
+        for number, features in enumerate(branches, 1):
+            ending = f"_{number}" if number > 1 else ""
+            for name, loss in self._identity_losses(features, batch["person"]).items():
+                losses[name + ending] = loss
+        return losses
+
+    def _identity_losses(self, features: tf.Tensor, people: tf.Tensor) -> dict[str, tf.Tensor]:
         if not self._with_margin:
-            return {"identity": _cross_entropy(people, features @ self.centres), **losses}
+            return {"identity": _cross_entropy(people, features @ self.centres)}
         return {
             "identity": self._cosface(features, people, 1, _COSINE_MARGIN) / 2,
             "strips": self._cosface(features, people, self.embedder.strips, _STRIP_MARGIN) / 2,
             "strangers": self._nearest_strangers(features, people) / 2,
-            **losses,
         }
 
     def _cosface(self, features: tf.Tensor, people: tf.Tensor, parts: int, margin: float) -> tf.Tensor:

@@ -1,24 +1,26 @@
 """The embedder as the training loop sees it."""
 
-import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
+import collections
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
 
-from earkit.core.calibration import Calibration
 from earkit.core.errors import EarkitError
 from earkit.data import embedder_inputs
 from earkit.data.datasets import Dataset, Share
+from earkit.data.roster import Roster
 from earkit.evaluation import protocols
 from earkit.networks import weights
 from earkit.networks.cutting import decode_crop
 from earkit.networks.embedder import Batch, Embedder
-from earkit.training.calibration import calibrate
-from earkit.training.classifier import Classifier
+from earkit.training.classifier import CENTRE_DEVIATION, Classifier
+from earkit.training.finishing import check_validation
+from earkit.training.optimizers import Rates
 
-_MIN_VALIDATION_PEOPLE = 10
+_EARS_PER_CENTRE = 4
+_CENTRE_RATE = 2.0
 
 
 class RecognitionTask:
@@ -26,15 +28,28 @@ class RecognitionTask:
         self, embedder: Embedder, training: Sequence[Dataset], validation: Sequence[Dataset], loss: str
     ) -> None:
         self._training, self._validation = training, validation
-        self._subjects = [embedder_inputs.subjects_of(dataset) for dataset in training]
-        people = [len(subjects) for subjects in self._subjects]
-        if max(people) < 2:
+        check_validation(validation, training)
+        self._roster = Roster(training, validation)
+        if max(collections.Counter(self._roster.populations).values(), default=0) < 2:
             raise EarkitError("expected at least two people in one --train_data")
-        _check_validation(validation, list(zip(training, self._subjects, strict=True)))
-        self.model = Classifier(embedder, people, loss)
+        self.model = Classifier(embedder, self._roster.populations, loss)
+
+    def start_from(self, trained: Embedder) -> None:
+        """Puts each person's centre where `trained` sees their ears. Random centres would undo what it has learnt."""
+        sums = np.zeros(self.model.centres.shape[::-1], np.float32)
+        for index, dataset in enumerate(self._training):
+            embeddings, subjects = _embedded(trained, _first_of_each_person(dataset))
+            classes = self._roster.class_of({"dataset": index, "subject": subjects}).numpy()
+            np.add.at(sums, classes[classes >= 0], embeddings[classes >= 0])
+        length = CENTRE_DEVIATION * np.sqrt(sums.shape[1])
+        self.model.centres.assign(length * tf.math.l2_normalize(sums.T, axis=0))
+
+    def rates(self) -> Rates:
+        """A centre moves only when its person's turn comes, so it takes longer steps."""
+        return [(self.model.centres, _CENTRE_RATE), *self.model.embedder.relative_rates()]
 
     def batches(self, share: Share) -> tf.data.Dataset:
-        return embedder_inputs.training_batches(self._training, self._subjects, self.model.embedder.size, share)
+        return embedder_inputs.training_batches(self._training, self._roster, self.model.embedder.size, share)
 
     def losses(self, batch: Batch) -> dict[str, tf.Tensor]:
         return self.model.batch_losses(batch)
@@ -44,47 +59,30 @@ class RecognitionTask:
 
     def validate(self, folder: Path) -> dict[str, Mapping[str, float | None]]:
         embedder = weights.load_network(weights.file_in(folder, "embedder"), type(self.model.embedder))
-        sets = zip(self._validation, _embeddings(embedder, self._validation), strict=True)
-        return {dataset.name: protocols.compare_all(*embedded).summary() for dataset, embedded in sets}
+        return {
+            dataset.name: protocols.compare_all(*_embedded(embedder, dataset.examples())).summary()
+            for dataset in self._validation
+        }
 
 
-def add_thresholds(
-    embedder: Embedder, file: Path, validation: Sequence[Dataset], inherited: Calibration | None = None
-) -> Calibration:
-    """Calibrates an embedder that was loaded from `file`, and so is rounded as in its export, and saves it again.
-
-    Args:
-        inherited: the calibration of the weights that training started from. Thresholds never fall below it, since a
-            few people's validation photos say little about strangers.
-    """
-    calibration = calibrate(_embeddings(embedder, validation), inherited)
-    weights.save_weights(embedder, file, calibration=dataclasses.asdict(calibration))
-    return calibration
-
-
-def _embeddings(embedder: Embedder, datasets: Sequence[Dataset]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Each dataset's embeddings and subjects."""
-    embed = tf.function(embedder.embed, reduce_retracing=True, autograph=False)
+def _embedded(embedder: Embedder, examples: tf.data.Dataset) -> tuple[np.ndarray, np.ndarray]:
+    """The embeddings and the subjects."""
+    read = tf.function(embedder.read, [tf.TensorSpec([None, *embedder.size[::-1], 3])], autograph=False)
 
     def cut(example: dict[str, tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
         return embedder.cut(decode_crop(example["image"])), example["subject"]
 
-    for dataset in datasets:
-        batches = [(embed(ears), subjects) for ears, subjects in dataset.examples().map(cut).batch(32)]
-        embeddings, subjects = (np.concatenate(part) for part in zip(*batches, strict=True))
-        yield embeddings, subjects
+    batches = [(read(ears).embedding, subjects) for ears, subjects in examples.map(cut).batch(32)]
+    embeddings, subjects = zip(*batches, strict=True)
+    return np.concatenate(embeddings), np.concatenate(subjects)
 
 
-def _check_validation(validation: Sequence[Dataset], trained: list[tuple[Dataset, list[bytes]]]) -> None:
-    need = (
-        f"expected --validation_data, each set with at least {_MIN_VALIDATION_PEOPLE} people and none who is trained "
-        "on: the thresholds of verify and identify are set on it"
-    )
-    if not validation:
-        raise EarkitError(need)
-    for dataset in validation:
-        people = set(embedder_inputs.subjects_of(dataset))
-        same_source = [names for other, names in trained if other.builder.data_path == dataset.builder.data_path]
-        seen = people & {name for names in same_source for name in names}
-        if len(people) < _MIN_VALIDATION_PEOPLE or seen:
-            raise EarkitError(f"{dataset.name} has {len(people)} people, {len(seen)} of them trained on; {need}")
+def _first_of_each_person(dataset: Dataset) -> tf.data.Dataset:
+    seen = tf.lookup.experimental.MutableHashTable(tf.string, tf.int32, 0)
+
+    def is_early(example: dict[str, tf.Tensor]) -> tf.Tensor:
+        before = seen.lookup(example["subject"])
+        seen.insert(example["subject"], before + 1)
+        return before < _EARS_PER_CENTRE
+
+    return dataset.examples().filter(is_early)

@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import dataclasses
 import sys
 import tempfile
 import time
@@ -13,17 +12,14 @@ from typing import Any, Protocol
 import tensorflow as tf
 import tf_keras
 import tqdm
-from official.modeling.optimization import legacy_adamw
 
 from earkit.core.errors import EarkitError
 from earkit.data.datasets import Share
 from earkit.training.cluster import Cluster
+from earkit.training.optimizers import OPTIMIZERS, Rates, Schedule
 
 _CHECKPOINT_SECONDS = 60
 _LOG_STEPS = 50
-
-# The variables to train, each with the factor on its learning rate.
-Rates = Sequence[tuple[tf.Variable, float]]
 
 
 class Task(Protocol):
@@ -44,19 +40,6 @@ class Task(Protocol):
         """The weight file's scores by the name of the validation set. Reading `model` would need every worker."""
 
 
-@dataclasses.dataclass(frozen=True)
-class Schedule:
-    """`batch_size` counts the examples of all devices together."""
-
-    steps: int
-    batch_size: int
-    optimizer: str
-    learning_rate: float
-    weight_decay: float
-    validate_every: int
-    seed: int
-
-
 def has_checkpoint(run_dir: Path) -> bool:
     return tf.train.latest_checkpoint(run_dir / "checkpoints") is not None
 
@@ -68,10 +51,8 @@ def train(task: Task, schedule: Schedule, run_dir: Path, cluster: Cluster, rates
         rates: all variables alike by default.
     """
     rates = rates or [(variable, 1.0) for variable in task.model.trainable_variables]
-    if schedule.optimizer != "sgd" and any(factor != 1 for _, factor in rates):
-        raise EarkitError("this recipe gives layers their own learning rates; expected --optimizer=sgd")
     with cluster.strategy.scope():
-        optimizer = _adamw(schedule) if schedule.optimizer == "adamw" else _sgd(schedule, rates)
+        optimizer = OPTIMIZERS[schedule.optimizer](schedule, rates)
     checkpoint = tf.train.Checkpoint(model=task.model, optimizer=optimizer, step=tf.Variable(0, dtype=tf.int64))
     first_step = _restore(checkpoint, run_dir, cluster)
     take_step = _step_function(task, [variable for variable, _ in rates], optimizer, cluster.strategy)
@@ -170,32 +151,6 @@ def _step_function(
         return {name: strategy.reduce("mean", loss, None) for name, loss in strategy.run(on_device, [batch]).items()}
 
     return take_step
-
-
-def _adamw(schedule: Schedule) -> tf_keras.optimizers.legacy.Optimizer:
-    warm_up = min(300, schedule.steps // 10)
-    learning_rate = tf_keras.optimizers.schedules.CosineDecay(
-        0.0, schedule.steps - warm_up, alpha=0.005, warmup_target=schedule.learning_rate, warmup_steps=warm_up
-    )
-    # Keras's own AdamW is a dozen ops a variable on a CPU; this one is a fused kernel.
-    return legacy_adamw.AdamWeightDecay(
-        learning_rate,
-        weight_decay_rate=schedule.weight_decay,
-        exclude_from_weight_decay=["gamma", "beta", "bias"],
-        gradient_clip_norm=10.0,
-    )
-
-
-def _sgd(schedule: Schedule, rates: Rates) -> tf_keras.optimizers.legacy.Optimizer:
-    """As in Caffe, which both papers used: momentum, L2 decay, and a tenth of the rate for the last quarter."""
-    factors = {variable.ref(): factor for variable, factor in rates}
-
-    def decayed(pairs: list[tuple[tf.Tensor, tf.Variable]]) -> list[tuple[tf.Tensor, tf.Variable]]:
-        return [(factors[v.ref()] * (gradient + schedule.weight_decay * v), v) for gradient, v in pairs]
-
-    steps = [schedule.learning_rate, schedule.learning_rate / 10]
-    learning_rate = tf_keras.optimizers.schedules.PiecewiseConstantDecay([schedule.steps * 3 // 4], steps)
-    return tf_keras.optimizers.legacy.SGD(learning_rate, momentum=0.9, gradient_transformers=[decayed])
 
 
 def _speed(seconds: Sequence[tuple[float, float]], batch_size: int) -> dict[str, float]:

@@ -1,8 +1,10 @@
 """How earkit's own two networks are trained."""
 
+import dataclasses
 from pathlib import Path
 
 from earkit.core.calibration import Calibration
+from earkit.core.errors import EarkitError
 from earkit.core.limits import Thresholds
 from earkit.graph.exporting import export
 from earkit.networks import weights
@@ -12,7 +14,8 @@ from earkit.networks.migrations import MirroredEmbedder
 from earkit.networks.network import AnyDetector
 from earkit.training import loop
 from earkit.training.detector_task import DetectionTask
-from earkit.training.embedder_task import RecognitionTask, add_thresholds
+from earkit.training.embedder_task import RecognitionTask
+from earkit.training.finishing import finish
 from earkit.training.run import Recipe, Run
 
 
@@ -39,19 +42,43 @@ def _train_detector(run: Run) -> Path | None:
     return export_detector(trained, settings.run_dir / "export") if trained else None
 
 
+def _with_transformer(embedder: Embedder, run: Run) -> Embedder:
+    """The embedder with the branch that the run asks for, unless it has one."""
+    blocks = run.settings.transformer_blocks
+    if not blocks or embedder.config.transformer_blocks:
+        return embedder
+    if not isinstance(embedder, AlignedEmbedder):
+        raise EarkitError(f"expected no --transformer_blocks with weights of the architecture {embedder.architecture}")
+    grown = AlignedEmbedder(
+        dataclasses.replace(embedder.config, transformer_blocks=blocks, names_sides=True, assesses=False)
+    )
+    for part in ("aligner", "backbone", "neck"):
+        for new, old in zip(getattr(grown, part).weights, getattr(embedder, part).weights, strict=True):
+            new.assign(old)
+    grown.transformer.import_weights(run.settings.transformer_weights)
+    return grown
+
+
 def _train_embedder(run: Run) -> Path | None:
     settings = run.settings
     with run.cluster.strategy.scope():
-        task = RecognitionTask(run.starting_network(), run.training, run.validation, settings.loss)
-    loop.train(task, settings, settings.run_dir, run.cluster)
+        start = run.starting_network()
+        task = RecognitionTask(_with_transformer(start, run), run.training, run.validation, settings.loss)
+    if settings.init != "imagenet" and settings.loss == "margin" and not loop.has_checkpoint(settings.run_dir):
+        task.start_from(weights.load_network(weights.weights_file(settings.init, "embedder"), type(start)))
+    loop.train(task, settings, settings.run_dir, run.cluster, task.rates())
     if not (trained := run.finish(task.model.embedder)):
         return None
     inherited = None
     if settings.init != "imagenet":
-        start = weights.weights_file(settings.init, "embedder")
-        inherited = weights.read_calibration(start) if "calibration" in weights.read_header(start) else None
-    calibration = add_thresholds(trained, weights.file_in(settings.run_dir, "embedder"), run.validation, inherited)
-    return export_embedder(trained, calibration, settings.run_dir / "export")
+        first_file = weights.weights_file(settings.init, "embedder")
+        header = weights.read_header(first_file)
+        # A new branch makes it another model, of which the old thresholds say nothing.
+        if "calibration" in header and header["config"].get("transformer_blocks") == trained.config.transformer_blocks:
+            inherited = weights.read_calibration(first_file)
+    file = weights.file_in(settings.run_dir, "embedder")
+    finished, calibration = finish(trained, file, run.validation, run.backgrounds, inherited)
+    return export_embedder(finished, calibration, settings.run_dir / "export")
 
 
 DETECTOR = Recipe(
@@ -61,6 +88,6 @@ DETECTOR = Recipe(
 )
 EMBEDDER = Recipe(
     networks=(AlignedEmbedder, MirroredEmbedder),
-    configure=lambda settings: EmbedderConfig(settings.backbone),
+    configure=lambda settings: EmbedderConfig(settings.backbone, names_sides=True),
     train=_train_embedder,
 )

@@ -15,27 +15,31 @@ from earkit.networks import backbones, weights
 from earkit.networks.network import Network
 from earkit.training import loop
 from earkit.training.cluster import Cluster
+from earkit.training.optimizers import Schedule
 
 # A run resumes only with the values that it began with.
 _FIXED_FLAGS = (
-    *("task", "train_data", "init", "backbone", "architecture", "ears_only", "loss"),
+    *("task", "train_data", "init", "backbone", "transformer_blocks", "architecture", "ears_only", "loss"),
     *("image_size", "crop_size", "batch_size", "optimizer", "learning_rate"),
 )
 
 
 @dataclasses.dataclass(frozen=True)
-class Settings(loop.Schedule):
+class Settings(Schedule):
     """The flags of `earkit.train`, which says what each means."""
 
     task: str
     run_dir: Path
     train_data: list[str]
     validation_data: list[str]
+    background_data: list[str]
     data_root: str
     data_dir: str | None
     init: str
     backbone: str
     backbone_weights: str | None
+    transformer_blocks: int
+    transformer_weights: str | None
     architecture: str
     ears_only: bool
     image_size: int
@@ -86,6 +90,7 @@ class Run:
     recipe: Recipe
     training: list[datasets.Dataset]
     validation: list[datasets.Dataset]
+    backgrounds: list[datasets.Dataset]
     cluster: Cluster
 
     def starting_network(self) -> Any:
@@ -119,12 +124,13 @@ def run_training(settings: Settings, recipe: Recipe, flagfile: str) -> Path | No
     tf_keras.mixed_precision.set_global_policy(settings.precision)
     try:
         with cluster.first_worker_first():
-            training = _datasets(settings, recipe, settings.train_data, "train")
-            validation = _datasets(settings, recipe, settings.validation_data, "validation")
+            training = _datasets(settings, recipe.kind, settings.train_data, "train")
+            validation = _datasets(settings, recipe.kind, settings.validation_data, "validation")
+            backgrounds = _datasets(settings, "detector", settings.background_data, "train")
         if not cluster.worker:
             settings.run_dir.mkdir(parents=True, exist_ok=True)
             (settings.run_dir / "flags.cfg").write_text(flagfile)
-        return recipe.train(Run(settings, recipe, training, validation, cluster))
+        return recipe.train(Run(settings, recipe, training, validation, backgrounds, cluster))
     except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError) as error:
         cause = error.message.strip().splitlines()[0]
         raise EarkitError(f"a worker has stopped ({cause}); start them all again to resume") from None
@@ -147,9 +153,9 @@ def _lines_of(flag: str, flagfile: str) -> list[str]:
     return [line for line in flagfile.splitlines() if line.partition("=")[0] in (f"--{flag}", f"--no{flag}")]
 
 
-def _datasets(settings: Settings, recipe: Recipe, specs: list[str], split: str) -> list[datasets.Dataset]:
+def _datasets(settings: Settings, kind: str, specs: list[str], split: str) -> list[datasets.Dataset]:
     opened = [datasets.open_dataset(spec, split, settings.data_root, settings.data_dir) for spec in specs]
     for dataset in opened:
-        if dataset.task != recipe.kind:
-            raise EarkitError(f"{dataset.builder.name} is a dataset for --task={dataset.task}, not {settings.task}")
+        if dataset.task != kind:
+            raise EarkitError(f"{dataset.builder.name} is a dataset for --task={dataset.task}, not {kind}")
     return opened

@@ -20,6 +20,7 @@ from earkit.networks.regions import Region
 from earkit.papers.detection import network
 from earkit.training import detector_task, loop
 from earkit.training.cluster import Cluster
+from earkit.training.optimizers import Schedule
 
 _ANCHORS_SAMPLED = 256
 
@@ -93,7 +94,7 @@ def train_alternately(
     detector: network.PaperDetector,
     training: Sequence[Dataset],
     validation: Sequence[Dataset],
-    schedule: loop.Schedule,
+    schedule: Schedule,
     run_dir: Path,
     cluster: Cluster,
 ) -> None:

@@ -22,7 +22,8 @@ from earkit.papers.helloear.task import FoldTask
 from earkit.runtime.model import Model, load
 from earkit.training import loop
 from earkit.training.cluster import Cluster
-from earkit.training.embedder_task import add_thresholds
+from earkit.training.finishing import finish
+from earkit.training.optimizers import Schedule
 from earkit.training.recipes import export_embedder
 
 _CALIBRATION_PAIRS = 1000
@@ -54,7 +55,7 @@ def open_subsets(datasets: Sequence[Dataset], pair_lists: Sequence[str], seed: i
 
 
 def run_experiment(
-    subsets: Sequence[Subset], start: Callable[[], Any], schedule: loop.Schedule, run_dir: Path, cluster: Cluster
+    subsets: Sequence[Subset], start: Callable[[], Any], schedule: Schedule, run_dir: Path, cluster: Cluster
 ) -> Path:
     """Returns the report's path. `start` makes the `PaddedEmbedder` that subset A's folds start from."""
     recognition, best_folds = [], []
@@ -71,9 +72,8 @@ def run_experiment(
     verification = []
     for trained_on, folder in zip(subsets, best_folds, strict=True):
         file = weights.file_in(folder, "embedder")
-        embedder = weights.load_network(file, PaddedEmbedder)
         some_pairs = trained_on.paired(step=len(trained_on.pairs) // _CALIBRATION_PAIRS + 1)
-        calibration = add_thresholds(embedder, file, [some_pairs])
+        embedder, calibration = finish(weights.load_network(file, PaddedEmbedder), file, [some_pairs])
         model = load(export_embedder(embedder, calibration, run_dir / f"model_{trained_on.name}"))
         verification += [{"model": trained_on.name, "pairs": s.name, **_verify(model, s)} for s in subsets]
 
@@ -88,7 +88,7 @@ def run_experiment(
 
 
 def _fold(
-    subset: Subset, fold: int, start: Callable[[], Any], schedule: loop.Schedule, folder: Path, cluster: Cluster
+    subset: Subset, fold: int, start: Callable[[], Any], schedule: Schedule, folder: Path, cluster: Cluster
 ) -> Scores:
     test = subset.folds[fold]
     training = [frame for frames in subset.folds if frames is not test for frame in frames]

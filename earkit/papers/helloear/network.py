@@ -5,8 +5,6 @@ import tf_keras
 
 from earkit.networks import backbones, vgg
 from earkit.networks.embedder import Embedder, EmbedderConfig
-from earkit.networks.network import INT8_SCOPE
-from earkit.networks.resampling import resample, size_of
 
 
 def padded_config(backbone: str, side: int) -> EmbedderConfig:
@@ -31,8 +29,7 @@ class PaddedEmbedder(Embedder):
         self.make_variables()
 
     def call(self, ears: tf.Tensor, training: bool = False) -> tf.Tensor:
-        with tf.name_scope(INT8_SCOPE):
-            return tf.cast(self.top(self.backbone(ears, training=training)["5"], training=training), tf.float32)
+        return tf.cast(self.top(self.backbone(ears, training=training)["5"], training=training), tf.float32)
 
     def view_size(self, size: tf.Tensor) -> tf.Tensor:
         size = tf.cast(size, tf.float32)
@@ -44,7 +41,7 @@ class PaddedEmbedder(Embedder):
 
     def square(self, pixels: tf.Tensor) -> tf.Tensor:
         """What training takes its random crops from."""
-        return self._in_square(resample(pixels, self.view_size(size_of(pixels))))
+        return self._in_square(self.view(pixels))
 
     def _in_square(self, view: tf.Tensor) -> tf.Tensor:
         margins = [self._square_side, self._square_side, 3] - tf.shape(view)

@@ -11,21 +11,21 @@ from earkit.networks import weights
 from earkit.networks.cutting import decode_crop
 from earkit.networks.embedder import Batch
 from earkit.papers.helloear.network import PaddedEmbedder
-from earkit.training import loop
 from earkit.training.classifier import Classifier
+from earkit.training.optimizers import Rates
 
 _LAST_LAYER_RATE = 10.0
 
 
 class FoldTask:
     def __init__(self, embedder: PaddedEmbedder, training: Dataset, subjects: Sequence[str]) -> None:
-        self.model = Classifier(embedder, [len(subjects)], "softmax")
+        self.model = Classifier(embedder, [0] * len(subjects), "softmax")
         self._embedder, self._training = embedder, training
         with tf.init_scope():
             numbers = tf.lookup.KeyValueTensorInitializer(list(subjects), tf.range(len(subjects)))
             self._classes = tf.lookup.StaticHashTable(numbers, -1)
 
-    def rates(self) -> loop.Rates:
+    def rates(self) -> Rates:
         """The last layer starts from nothing, and learns ten times as fast."""
         return [(self.model.centres, _LAST_LAYER_RATE), *((v, 1.0) for v in self._embedder.trainable_variables)]
 
