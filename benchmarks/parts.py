@@ -24,7 +24,7 @@ def time_parts(data: Path, scratch: Path) -> None:
         calls = [
             lambda photo, _: earkit.detect(photo),
             lambda _, result: earkit.embed(result.crop(result.ears[0]), cropped=True),
-            lambda _, result: gallery.name_ears(result),
+            lambda _, result: gallery.identify(result),
             lambda photo, _: session.run("serving_default", image_bytes=[photo]),
             lambda photo, _: session.detect(Photo(photo), "context"),
         ]

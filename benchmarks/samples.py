@@ -52,11 +52,13 @@ def gallery(folder: Path, people: int) -> Path:
     """One real person, and others with a random ear each, written straight into the file."""
     path, result = folder / f"{people}.db", earkit.embed(PORTRAIT)
     with earkit.Gallery(path) as first:
-        first.add("first", result)
+        first.enroll("first", result)
     ids = range(3, people + 2)
     vectors = np.random.default_rng(0).standard_normal((ids.stop, np.size(result.ears[0].embedding)), np.float32)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     with contextlib.closing(sqlite3.connect(path)) as database, database:
         database.executemany("INSERT INTO people VALUES (?, ?)", ((i, str(i)) for i in ids))
         database.executemany("INSERT INTO photos VALUES (?, ?, ?)", ((i, i, str(i)) for i in ids))
-        database.executemany("INSERT INTO ears VALUES (?, ?, ?)", ((i, i, vectors[i].tobytes()) for i in ids))
+        insert = "INSERT INTO ears SELECT ?, ?, ?, quality, capture, leftness FROM ears WHERE id = 1"
+        database.executemany(insert, ((i, i, vectors[i].tobytes()) for i in ids))
     return path

@@ -20,7 +20,7 @@ flags.DEFINE_string("traditional", None, "Compare with this export of an --ears_
 flags.DEFINE_multi_string("cascade", [], "Compare with AdaBoost: OpenCV's XML files, such as one for each side.")
 flags.DEFINE_multi_string("predictions", [], "Compare with another tool's COCO results file for the one --data.")
 flags.DEFINE_float("predictions_threshold", 0.5, "The lowest score of --predictions that counts as a find.")
-flags.DEFINE_bool("robustness", False, "Also score by occlusion, pose, resolution, blur, light and background.")
+flags.DEFINE_bool("robustness", False, "Also score with the photos or crops spoiled: covered, small, blurred, dark.")
 flags.DEFINE_string("report_dir", "runs/reports", "The folder for report.html and report.json, which replace no file.")
 flags.DEFINE_string("plots", None, "A folder for the ROC and CMC plots of recognition datasets as PNG files.")
 

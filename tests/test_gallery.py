@@ -1,6 +1,7 @@
 import contextlib
 import copy
 import dataclasses
+import functools
 import shutil
 import signal
 import sqlite3
@@ -10,6 +11,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from helpers import ASTRONAUT, HOPPER, encode, noise, run_cli, write_files
@@ -28,6 +30,17 @@ def rows(path, query):
         return database.execute(query).fetchall()
 
 
+@functools.cache
+def hopper():
+    return earkit.embed(HOPPER)
+
+
+def some_ear(seed):
+    """Each is another photo."""
+    crop = hopper().crop(hopper().ears[0])
+    return cv2.addWeighted(crop, 0.98, noise(*crop.shape[1::-1], seed), 0.02, 0)
+
+
 def other_model(fail_after=None):
     """The shipped model with its embeddings reversed, as other weights would scramble them."""
     model, calls = copy.copy(earkit.load()), []
@@ -37,7 +50,8 @@ def other_model(fail_after=None):
         calls.append(ear)
         if len(calls) == fail_after:
             raise KeyboardInterrupt
-        return dataclasses.replace(ear, embedding=earkit.load()._with_traits(result, ear).embedding[::-1])
+        ear = earkit.load()._with_traits(result, ear)
+        return dataclasses.replace(ear, embedding=ear.embedding[::-1])
 
     model._with_traits = with_traits
     return model
@@ -78,7 +92,7 @@ def test_the_same_photo_twice_changes_nothing(path):
 def test_removing_a_person_erases_their_bytes(path):
     gallery = earkit.Gallery(path)
     for seed in range(30):
-        gallery.enroll("Erase Me" if seed % 3 else "Keep", noise(40, 60, seed), cropped=True)
+        gallery.enroll("Erase Me" if seed % 3 else "Keep", some_ear(seed), cropped=True)
     query = "SELECT embedding, image, digest FROM crops, ears, photos WHERE ear = ears.id AND photo = photos.id"
     everyone = set(rows(path, query))
     gallery.remove("Erase Me")
@@ -107,7 +121,7 @@ def test_writers_at_once_lose_nothing(path):
     def enrol(writer):
         with earkit.Gallery(path) as gallery:
             for photo in range(8):
-                gallery.enroll(f"person {writer}", noise(20, 30, 100 * writer + photo), cropped=True)
+                gallery.enroll(f"person {writer}", some_ear(100 * writer + photo), cropped=True)
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(enrol, range(4)))
@@ -128,17 +142,37 @@ gallery.enroll("Eileen", {str(ASTRONAUT)!r})
     assert rows(path, "PRAGMA integrity_check") == [("ok",)]
 
 
-def test_the_threshold_rises_with_the_gallery():
-    calibration = earkit.load().calibration
-    thresholds = [calibration.identify_threshold(people) for people in (1, 10, 100, 100_000)]
-    assert calibration.verify_threshold <= thresholds[0] < thresholds[1] < thresholds[2] < thresholds[3] < 1
-
-
-def test_a_gallery_of_format_1_opens_whole(path):
-    shutil.copy(Path(__file__).parent / "stored/gallery-1.db", path)
+def test_a_lower_rate_needs_more_and_both_ears_of_a_head_get_one_answer(path):
     gallery = earkit.Gallery(path)
+    assert gallery.identify(HOPPER).ears[0].candidates == []
+    gallery.enroll("Grace", hopper())
+    strict, usual = gallery.identify(hopper(), far=0.0001), gallery.identify(HOPPER)
+    assert strict.threshold > usual.threshold == usual.ears[0].threshold
+    assert usual.ears[0].candidates == usual.ears[1].candidates and usual.ears[0].candidates[0].similarity == 1
+    assert {ear["side"] for ear in usual.to_dict()["ears"]} == {"left", "right"}
+
+
+@pytest.mark.parametrize("read_only", [False, True])
+def test_a_gallery_of_format_1_opens_whole(path, read_only):
+    shutil.copy(Path(__file__).parent / "stored/gallery-1.db", path)
+    kept = [rows(path, f"SELECT * FROM {table}") for table in ("people", "photos", "crops")]
+    gallery = earkit.Gallery(path)
+    gallery._file._database.execute(f"PRAGMA query_only = {read_only}")
     assert gallery.list() == {"Grace Hopper": 2}
     assert gallery.identify(HOPPER).ears[0].name == "Grace Hopper"
+    assert rows(path, "PRAGMA user_version") == [(1 if read_only else 2,)]
+    assert kept == [rows(path, f"SELECT * FROM {table}") for table in ("people", "photos", "crops")]
+
+
+def test_a_poor_photo_from_an_old_gallery_is_kept_and_attracts_nobody(path):
+    black = np.zeros((80, 50, 3), np.uint8)
+    shutil.copy(Path(__file__).parent / "stored/gallery-1.db", path)
+    with contextlib.closing(sqlite3.connect(path)) as database, database:
+        database.execute("UPDATE crops SET image = ?", [encode(black, "JPEG")])
+    gallery = earkit.Gallery(path)
+    assert gallery.identify(black, cropped=True).ears[0].name is gallery.identify(HOPPER).ears[0].name is None
+    assert gallery.identify(black, cropped=True, threshold=0.9).ears[0].name == "Grace Hopper"
+    assert gallery.list() == {"Grace Hopper": 2}
 
 
 def test_other_files_are_refused_and_left_alone(path, capsys):
@@ -163,7 +197,7 @@ def test_other_files_are_refused_and_left_alone(path, capsys):
 def test_a_result_without_embeddings_is_not_stored(path):
     with earkit.Gallery(path) as gallery:
         with pytest.raises(earkit.EarkitError, match="without embeddings"):
-            gallery.add("Grace", earkit.detect(HOPPER))
+            gallery.enroll("Grace", earkit.detect(HOPPER))
         assert gallery.list() == {}
 
 
@@ -207,7 +241,7 @@ def test_a_removal_that_ran_out_of_disk_is_finished_by_the_next(path, monkeypatc
 
 def test_another_models_embeddings_are_refused(path):
     gallery, result = earkit.Gallery(path), other_model().embed(HOPPER)
-    for entry in (lambda: gallery.add("Grace", result), lambda: gallery.name_ears(result)):
+    for entry in (lambda: gallery.enroll("Grace", result), lambda: gallery.identify(result)):
         with pytest.raises(earkit.EarkitError, match="by another"):
             entry()
 

@@ -5,8 +5,6 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from earkit.evaluation.protocols import compare_all
-from earkit.gallery.templates import Templates
-from earkit.training.calibration import calibrate
 
 
 def population(seed, people, ears, spread=1.2):
@@ -32,14 +30,3 @@ def test_scores_are_those_of_a_plain_reading(seed, people, ears):
     assert scores["eer"] == pytest.approx(np.maximum(false_accepts, 1 - true_accepts).min(), abs=0.006)
     assert scores["tar_at_1%"] == pytest.approx(true_accepts[false_accepts <= 0.01].max(), abs=0.01)
     assert [scores["rank1"], scores["rank5"]] == pytest.approx([np.mean(np.array(ranks) <= k) for k in (1, 5)])
-
-
-@pytest.mark.parametrize("people", [10, 100, 1000])
-def test_thresholds_set_on_some_people_hold_for_others(people):
-    calibration = calibrate([population(0, 60, 600)])
-    assert 0.003 < compare_all(*population(1, 100, 1000)).at(calibration.verify_threshold)[0] <= 0.01
-    enrolled, names = population(2, people, 4 * people)
-    templates = Templates(zip(map(str, names), enrolled, strict=True))
-    strangers, _ = population(3, 2000, 2000)
-    named = [templates.nearest(ear, 1)[0][1] >= calibration.identify_threshold(people) for ear in strangers]
-    assert np.mean(named) <= 0.02

@@ -40,6 +40,49 @@ def test_one_person_is_the_same_and_two_are_not():
     assert run_cli("verify", HOPPER, ASTRONAUT, "--threshold=-1")[1][0]["same"]
 
 
+def test_sides_are_the_persons_own():
+    def sides(pixels):
+        return [ear.side for ear in sorted(earkit.embed(pixels).ears, key=lambda ear: ear.box[0])]
+
+    assert sides(read_image(HOPPER)) == sides(read_image(HOPPER)[:, ::-1]) == ["right", "left"]
+
+
+def spoiled_crops():
+    result = earkit.embed(HOPPER)
+    ear = result.crop(result.ears[0])
+    return {
+        "black": np.zeros((80, 50, 3), np.uint8),
+        "white": np.full((80, 50, 3), 255, np.uint8),
+        "noise": noise(50, 80),
+        "one pixel": ear[:1, :1],
+        "tiny": cv2.resize(ear, (3, 7), interpolation=cv2.INTER_AREA),
+        "blurred": cv2.GaussianBlur(ear, (0, 0), 9),
+        "an eye": result.pixels[170:230, 200:250],
+    }
+
+
+@pytest.mark.parametrize("name", spoiled_crops())
+def test_what_carries_no_identity_matches_nothing_not_even_itself(name, tmp_path):
+    crop = spoiled_crops()[name]
+    assert earkit.embed(crop, cropped=True).ears[0].quality < 0.1 < earkit.embed(HOPPER).ears[0].quality
+    answer = earkit.verify(crop, crop, cropped=True)
+    assert (answer.same, answer.verdict, answer.similarity) == (False, "unsure", 1) and "both photos" in answer.reason
+    with earkit.Gallery(tmp_path / "people.db") as gallery:
+        with pytest.raises(earkit.ImageError, match="take it again"):
+            gallery.enroll("Nobody", crop, cropped=True)
+        assert gallery.list() == {}
+
+
+def test_far_sets_the_threshold_and_is_checked(capsys):
+    results = earkit.embed(HOPPER), earkit.embed(ASTRONAUT)
+    strict, usual, loose = (earkit.verify(*results, far=far) for far in (0.0001, None, 0.2))
+    assert strict.threshold > usual.threshold > loose.threshold and usual == earkit.verify(HOPPER, ASTRONAUT)
+    assert run_cli("verify", HOPPER, ASTRONAUT, "--far=0.2") == (0, [loose.to_dict()])
+    for wrong in (["--far=0"], ["--far=5"], ["--far=nan"], ["--far=0.1", "--threshold=0.5"]):
+        assert run_cli("verify", HOPPER, ASTRONAUT, *wrong) == (2, [])
+        assert "expected far" in capsys.readouterr().err
+
+
 def test_verify_never_compares_whole_frames_or_one_of_several_people(tmp_path):
     (tmp_path / "none.png").write_bytes(encode(noise(300, 300)))
     expected = {"image": str(tmp_path / "none.png"), "error": "no ear was found"}

@@ -36,7 +36,9 @@ def test_weight_files_give_what_their_export_gave(pretrained, model):
     embedder = load_any(pretrained / "embedder.safetensors", "embedder")
     assert len(result.ears) == 2
     for ear in result.ears:
-        np.testing.assert_allclose(embedder.embed(embedder.cut(result.crop(ear))[None])[0], ear.embedding, atol=1e-4)
+        np.testing.assert_allclose(
+            embedder.traits(embedder.view(result.crop(ear)))["embedding"], ear.embedding, atol=1e-4
+        )
     detector = load_any(pretrained / "detector.safetensors", "detector")
     _, scores = detector.candidates(result.pixels[:512:2, ::2].astype("f4"))
     assert np.max(scores, axis=1).min() > 0.9
@@ -47,5 +49,11 @@ def test_an_export_runs_on_tensorflow_by_itself_under_each_filter(pretrained, mo
     assert model.detect(HOPPER, "paper").ears != model.detect(HOPPER).ears != model.detect(HOPPER, "threshold").ears
     with pytest.raises(earkit.EarkitError, match="no LiteRT file"):
         earkit.load(pretrained / "saved_model", runtime="litert")
+    answer = model.verify(HOPPER, HOPPER)
+    assert (answer.verdict, answer.false_accept_rate) == ("same", None)
+    assert answer.threshold == model.calibration.verify_threshold
+    with pytest.raises(earkit.EarkitError, match="one threshold"):
+        model.verify(HOPPER, HOPPER, far=0.1)
     earkit.Gallery(tmp_path / "people.db", model).enroll("Grace", HOPPER)
+    assert earkit.Gallery(tmp_path / "people.db", model).identify(HOPPER).ears[0].name == "Grace"
     assert earkit.Gallery(tmp_path / "people.db").identify(HOPPER).ears[0].name == "Grace"

@@ -35,7 +35,8 @@ def verify(arguments: Namespace) -> bool:
     model = _load(arguments)
 
     def line() -> Line:
-        return model.verify(arguments.first, arguments.second, arguments.cropped, arguments.threshold).to_dict()
+        photos = arguments.first, arguments.second
+        return model.verify(*photos, arguments.cropped, arguments.threshold, arguments.far).to_dict()
 
     return _print_line(Input(arguments.first), line)
 
@@ -54,7 +55,7 @@ def enroll(arguments: Namespace) -> bool:
                 name = checked_name(names[one.path])
             except EarkitError as error:
                 raise ImageError(str(error), one.path) from None
-            return people.add(name, result)._asdict()
+            return people.enroll(name, result)._asdict()
 
         return _print_lines(inputs_of(names), lambda one: model.embed(Photo(one.image), arguments.cropped), line_for)
 
@@ -62,7 +63,8 @@ def enroll(arguments: Namespace) -> bool:
 def identify(arguments: Namespace) -> bool:
     model = _load(arguments)
     with Gallery(arguments.gallery, model, create=False) as people:
-        return _print_results(arguments, lambda image: people.identify(image, arguments.cropped, arguments.threshold))
+        options = arguments.cropped, arguments.threshold, arguments.far
+        return _print_results(arguments, lambda image: people.identify(image, *options))
 
 
 def gallery(arguments: Namespace) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 import earkit
 from earkit.cli.process import tune_process
 from earkit.core.errors import EarkitError
-from earkit.core.limits import FILTER_SIGNATURES, RUNTIMES, SERVER_TIMEOUT_SECONDS
+from earkit.core.limits import DEFAULT_FAR, FILTER_SIGNATURES, RUNTIMES, SERVER_TIMEOUT_SECONDS
 
 
 def _similarity(text: str) -> float:
@@ -47,7 +47,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--every": {"type": _positive, "default": 1, "metavar": "N", "help": "of a video, take every Nth frame"},
     "--cropped": {"action": "store_true", "help": "each image already is one ear"},
     "--gallery": {"required": True, "metavar": "FILE", "help": "the gallery's file"},
-    "--threshold": {"type": _similarity, "help": "the similarity needed (default: the model's own)"},
+    "--threshold": {"type": _similarity, "help": "the similarity needed, whatever the photos are like"},
+    "--far": {"type": float, "metavar": "RATE", "help": f"the share of strangers to let pass (default: {DEFAULT_FAR})"},
 }
 
 
@@ -76,16 +77,15 @@ def _parser() -> argparse.ArgumentParser:
         return verb
 
     pictures = ("--draw", "--crops", "--every")
+    deciding = ("--cropped", "--far", "--threshold")
     add_verb("detect", "Find the ears in photos and videos.", "paths", "--filter", *pictures)
     add_verb("embed", "Find the ears in photos and videos, each with its embedding.", "paths", "--cropped", *pictures)
-    verify = add_verb("verify", "Tell whether two photos show the same person.", "--cropped", "--threshold")
+    verify = add_verb("verify", "Tell whether two photos show one person: same, different or unsure.", *deciding)
     verify.add_argument("first", metavar="A", help="a photo of one person")
     verify.add_argument("second", metavar="B", help="another")
     enroll = add_verb("enroll", "Add people to a gallery.", "paths", "--gallery", "--cropped")
     enroll.add_argument("--name", help="the person in all the photos (default: each sub-folder is one person)")
-    add_verb(
-        "identify", "Name the ears in photos and videos.", "paths", "--gallery", "--cropped", "--threshold", *pictures
-    )
+    add_verb("identify", "Name the ears in photos and videos.", "paths", "--gallery", *deciding, *pictures)
     gallery = add_verb("gallery", "List the people in a gallery, or erase one.", "--gallery")
     gallery.add_argument("action", choices=["list", "remove"])
     gallery.add_argument("name", nargs="?", metavar="NAME")

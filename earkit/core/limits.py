@@ -16,6 +16,13 @@ RUNTIMES = ("litert", "tensorflow")
 # When a photo is shrunk, each new pixel is the mean of up to this many bilinear samples along each axis.
 MAX_SAMPLES_PER_SIDE = 4
 
+# An ear of lower quality carries too little identity to decide by.
+MIN_QUALITY = 0.1
+# The share of strangers that `verify` accepts, and that `identify` names, by default.
+DEFAULT_FAR = 0.01
+# What is measured of the way that an ear was photographed.
+CAPTURE_FIELDS = ("light", "contrast", "redness", "blueness", "fine_detail", "coarse_detail")
+
 DATASET_FORM = "BUILDER[/PART],source=PATH[,split=SPLIT][,weight=NUMBER][,labels=FORMAT][,cropped=yes]"
 
 # What a photo may be hard for, in the detection paper's study of robustness.

@@ -1,22 +1,20 @@
 """The one result type of photos, and the answer of a comparison."""
 
-import collections
 import dataclasses
-import math
 from typing import Any
 
 import numpy as np
 
+from earkit.core.company import NO_EAR, SEVERAL_PEOPLE, count_people
 from earkit.core.drawing import draw_ears
 from earkit.core.errors import ImageError
 from earkit.core.images import encode_image, shrink
+from earkit.core.limits import MIN_QUALITY
 from earkit.core.photo import Photo
 
 Box = list[float]
 
 _NOTEBOOK_SIDE = 900
-# A head without a visible ear is somebody else in the photo from this share of the ear's owner's head area on.
-_COMPANY_SHARE = 0.3
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,9 +31,20 @@ class Traits:
 
     Attributes:
         embedding: of length 1.
+        quality: from 0 to 1, how much of an identity the crop carries. None from weights of earkit 0.3 or earlier.
+        side: `left` or `right`, the person's own if the photo is not mirrored. None from a model that cannot tell.
+        capture: the `CAPTURE_FIELDS`, for the thresholds.
     """
 
     embedding: np.ndarray | None = dataclasses.field(default=None, repr=False, compare=False)
+    quality: float | None = dataclasses.field(default=None, compare=False)
+    side: str | None = dataclasses.field(default=None, compare=False)
+    capture: np.ndarray | None = dataclasses.field(default=None, repr=False, compare=False)
+
+    @property
+    def too_poor(self) -> bool:
+        """Nothing is decided by such an ear."""
+        return self.quality is not None and self.quality < MIN_QUALITY
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,6 +55,7 @@ class Ear(Traits):
         score: None for an image that was given as already cropped.
         name: from `identify`; None for unknown.
         candidates: from `identify`; the nearest people, best first.
+        threshold: from `identify`; the similarity that the nearest needed.
     """
 
     box: Box
@@ -54,14 +64,17 @@ class Ear(Traits):
     pan_ear: Box | None
     name: str | None = None
     candidates: list[Candidate] | None = None
+    threshold: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         fields: dict[str, Any] = {"box": self.box, "score": self.score, "head": self.head, "pan_ear": self.pan_ear}
-        for trait in dataclasses.fields(Traits):
-            if (value := getattr(self, trait.name)) is not None:
-                fields[trait.name] = value.astype(float).round(7).tolist() if isinstance(value, np.ndarray) else value
+        if self.embedding is not None or self.candidates is not None:
+            fields |= {"side": self.side, "quality": self.quality}
+        if self.embedding is not None:
+            fields["embedding"] = self.embedding.astype(float).round(7).tolist()
         if self.candidates is not None:
-            fields |= {"name": self.name, "candidates": [dataclasses.asdict(person) for person in self.candidates]}
+            candidates = [dataclasses.asdict(person) for person in self.candidates]
+            fields |= {"name": self.name, "candidates": candidates, "threshold": self.threshold}
         return fields
 
 
@@ -74,7 +87,7 @@ class Result:
         truncated: the photo may hold more ears than the limits let the model report.
         heads: every head that the model is sure of, with an ear or without.
         regions: what the filter chose from: the ten best boxes of `head`, `pan_ear` and `ear`, each with its score.
-        threshold: from `identify`; the similarity that a name needed.
+        threshold: from `identify`; the lowest of its ears' thresholds, or 1 if there is no ear.
         embedder_fingerprint: from `embed`; that of the model whose embeddings these are.
     """
 
@@ -117,15 +130,10 @@ class Result:
             ImageError: if there is no ear, or there are several people.
         """
         if not self.ears:
-            raise ImageError("no ear was found", self.image)
-        # Each ear without a head may be another person's, and a third ear on one head must be.
-        owners = collections.Counter(tuple(ear.head or ear.box) for ear in self.ears)
-        people = sum(math.ceil(count / 2) for count in owners.values())
-        if own_head := self.ears[0].head:
-            company = [head for head in self.heads if box_area(head) >= _COMPANY_SHARE * box_area(own_head)]
-            people += sum(tuple(head) not in owners for head in company)
-        if people > 1:
-            raise ImageError(f"the photo shows {people} people; expected one", self.image)
+            raise ImageError(NO_EAR, self.image)
+        ear_heads = np.array([ear.head or [0.0] * 4 for ear in self.ears])
+        if (people := int(count_people(ear_heads, np.reshape(self.heads, [-1, 4])))) > 1:
+            raise ImageError(SEVERAL_PEOPLE.format(people), self.image)
         return sorted(self.ears, key=lambda ear: -box_area(ear.box))
 
     def _repr_jpeg_(self) -> bytes:
@@ -135,11 +143,22 @@ class Result:
 
 @dataclasses.dataclass(frozen=True)
 class Verification:
-    """Whether two ears are similar enough to be one person's. As a truth value, it is `same`."""
+    """Whether two photos show one person. As a truth value, it is `same`.
+
+    Attributes:
+        same: the verdict is `same`.
+        threshold: the similarity that this pair needed.
+        verdict: `same`, `different` or `unsure`.
+        reason: why it is unsure.
+        false_accept_rate: how often strangers photographed like this score as high. None from older weights.
+    """
 
     same: bool
     similarity: float
     threshold: float
+    verdict: str
+    reason: str | None
+    false_accept_rate: float | None
 
     def __bool__(self) -> bool:
         return self.same

@@ -28,7 +28,7 @@ def run_evaluation(flags: FlagValues) -> None:
             rows = detection.evaluate(compared, dataset, flags.robustness, page)
             rows[0]["filter"] = flags.filter
         else:
-            rows = [recognition.evaluate(model, dataset, page)]
+            rows = [recognition.evaluate(model, dataset, flags.robustness, page)]
         for row in rows:
             scores = {"dataset": dataset.name, "left_out": len(dataset.builder.info.metadata["problems"]), **row}
             results[dataset.task].append(scores)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from earkit.core.errors import EarkitError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"EARK")
 # Long enough for another process to re-embed a large gallery.
 _WAIT_SECONDS = 3600
@@ -33,6 +33,11 @@ _SCHEMA = (
     "CREATE INDEX ears_by_photo ON ears (photo)",
     "INSERT INTO model VALUES ('')",
     f"PRAGMA application_id = {_APPLICATION_ID}",
+)
+_FROM_FORMAT_1 = (
+    "ALTER TABLE ears ADD COLUMN quality REAL",
+    "ALTER TABLE ears ADD COLUMN capture BLOB",
+    "ALTER TABLE ears ADD COLUMN leftness REAL",
     f"PRAGMA user_version = {FORMAT_VERSION}",
 )
 
@@ -120,6 +125,17 @@ class GalleryFile:
             raise kind(f"{self.path}: the gallery cannot be used: {error}") from None
 
 
+def is_outdated(database: sqlite3.Connection) -> bool:
+    return bool(database.execute("PRAGMA user_version").fetchone()[0] < FORMAT_VERSION)
+
+
+def upgrade(database: sqlite3.Connection) -> None:
+    """Adds today's columns. The same transaction has to fill them."""
+    if is_outdated(database):
+        for statement in _FROM_FORMAT_1:
+            database.execute(statement)
+
+
 def _create(path: Path) -> None:
     """The file appears whole, so an empty one is always a damaged one. It is readable by its owner alone."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -127,7 +143,7 @@ def _create(path: Path) -> None:
     os.close(handle)
     try:
         with contextlib.closing(sqlite3.connect(partial)) as database:
-            database.executescript(f"BEGIN; {'; '.join(_SCHEMA)}; COMMIT")
+            database.executescript(f"BEGIN; {'; '.join(_SCHEMA + _FROM_FORMAT_1)}; COMMIT")
         try:
             # Unlike a renaming, this fails if another process was quicker.
             os.link(partial, path)

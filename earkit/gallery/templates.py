@@ -1,26 +1,61 @@
-"""One vector per person, and the search among them."""
+"""One template per person, and the search among them."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from earkit.core.calibration import RUNNERS_UP, Calibration
+from earkit.core.limits import MIN_QUALITY
+from earkit.core.template import Template
+
+
+class Matches(NamedTuple):
+    """A row for each probe.
+
+    Attributes:
+        people: places in `Templates.names`, nearest first, with their `similarities`.
+        thresholds: what the nearest needed.
+        named: the probe is the nearest.
+    """
+
+    people: np.ndarray
+    similarities: np.ndarray
+    thresholds: np.ndarray
+    named: np.ndarray
+
 
 class Templates:
-    """Each person's mean embedding, at length 1. The mean keeps what their photos share, and drops pose and light."""
+    """Someone with none but poor ears is left out, because every poor photo would resemble theirs.
 
-    def __init__(self, ears: Iterable[tuple[str, np.ndarray]]) -> None:
-        sums: dict[str, np.ndarray] = {}
-        for name, embedding in ears:
-            sums[name] = sums[name] + embedding if name in sums else embedding
-        self.names = list(sums)
-        self.vectors = np.array(list(sums.values()), np.float32)
-        self.vectors /= np.sqrt(np.einsum("...i,...i", self.vectors, self.vectors))[..., None]
+    Args:
+        owners: whose each of the `ears` is.
+        keep_poor: for a search by a plain threshold, which takes no account of quality.
+    """
 
-    def nearest(self, embedding: np.ndarray, count: int) -> list[tuple[str, float]]:
-        """The most similar people with their similarities, best first."""
-        if not self.names:
-            return []
+    def __init__(self, owners: Sequence[str] | np.ndarray, ears: Template, keep_poor: bool = False) -> None:
+        kept = np.flatnonzero(keep_poor | (ears.quality >= MIN_QUALITY))
+        order = kept[np.argsort(np.asarray(owners)[kept], kind="stable")]
+        self.names, starts = np.unique(np.asarray(owners)[order], return_index=True)
+        self.people = ears = ears.rows(order)
+        if len(order) > len(starts):
+            self.people = ears.merged(ears.weights(), lambda rows: np.add.reduceat(rows, starts))
+
+    def search(
+        self, probes: Template, calibration: Calibration, far: float | None = None, threshold: float | None = None
+    ) -> Matches:
+        count, everyone = len(probes.quality), len(self.names)
+        if not everyone:
+            needed = np.full(count, 1.0 if threshold is None else threshold)
+            return Matches(np.zeros((count, 0), int), np.zeros((count, 0)), needed, np.zeros(count, bool))
         # Not `@`, whose threads keep spinning afterwards and take the cores from the next photo.
-        similarities = np.einsum("pd,d->p", self.vectors, embedding)
-        best = np.argpartition(similarities, -min(count, len(self.names)))[-count:]
-        return [(self.names[i], float(similarities[i])) for i in best[np.argsort(-similarities[best])]]
+        all_similarities = np.einsum("nd,pd->np", probes.embedding, self.people.embedding)
+        few = min(1 + RUNNERS_UP, everyone)
+        people = np.argpartition(all_similarities, -few, axis=1)[:, -few:]
+        people = np.take_along_axis(people, np.argsort(-np.take_along_axis(all_similarities, people, 1)), 1)
+        similarities = np.take_along_axis(all_similarities, people, 1).astype(float).round(4)
+        if threshold is not None:
+            return Matches(people, similarities, np.full(count, threshold), similarities[:, 0] >= threshold)
+        usable = probes.quality >= MIN_QUALITY
+        needed = calibration.search_thresholds(probes, self.people.rows(people), similarities, everyone, far)
+        return Matches(people, similarities, np.where(usable, needed, 1), usable & (similarities[:, 0] >= needed))

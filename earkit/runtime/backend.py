@@ -7,6 +7,7 @@ import numpy as np
 
 from earkit.core.photo import Photo
 from earkit.core.results import Box, Ear, Traits
+from earkit.core.template import SIDE_SIGNS
 from earkit.runtime.exports import Description
 
 Arrays = Mapping[str, np.ndarray]
@@ -46,6 +47,19 @@ class Backend(Protocol):
 
     def embed(self, photo: Photo, box: Box) -> Traits:
         """Of the ear in `box`."""
+
+
+def traits_of(outputs: Arrays) -> Traits:
+    """From the graph's outputs for one ear. The LiteRT file has no text, so it gives the side as a sign."""
+    if "quality" not in outputs:
+        return Traits(embedding=outputs["embedding"])
+    sides = {sign: side for side, sign in SIDE_SIGNS.items()}
+    return Traits(
+        embedding=outputs["embedding"],
+        quality=round(float(outputs["quality"]), 4),
+        side=sides[float(outputs["leftness"])],
+        capture=outputs["capture"],
+    )
 
 
 def _regions(outputs: Arrays) -> dict[str, list[tuple[Box, float]]]:

@@ -6,13 +6,15 @@ import json
 from pathlib import Path
 from typing import Self
 
-from earkit.core.calibration import Calibration
+from earkit.core.calibration import Calibration, calibration_of
 from earkit.core.errors import EarkitError
 from earkit.core.limits import Thresholds
 
 FORMAT_VERSION = 3
 DESCRIPTION_FILE = "assets.extra/earkit.json"
 LITERT_FILE = "assets.extra/earkit.tflite"
+# A file of its own, because LiteRT unpacks all the weights of a file, and `detect` needs none of these.
+LITERT_EMBEDDER_FILE = "assets.extra/embedder.tflite"
 WARM_UP_FILE = "assets.extra/tf_serving_warmup_requests"
 # Formats 1 and 2 take a filter mode as its place in this list.
 _NUMBERED_FILTERS = ("context", "paper", "threshold")
@@ -39,7 +41,7 @@ class Description:
             fields = json.loads(text)
             if fields["format_version"] <= FORMAT_VERSION:
                 fields["thresholds"] = Thresholds(**fields["thresholds"])
-                fields["calibration"] = Calibration(**fields["calibration"])
+                fields["calibration"] = calibration_of(fields["calibration"])
                 return cls(**fields)
         except (ValueError, KeyError, TypeError) as error:
             raise damaged(model, f"its description cannot be read ({error!r})") from None

@@ -1,18 +1,21 @@
-"""Runs an export's LiteRT file. Its signatures are the steps of the search; this is the loop around them."""
+"""Runs an export's LiteRT files. Their signatures are the steps of the search; this is the loop around them."""
 
 import collections
 import contextlib
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Generic, TypeVar
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from earkit.core.photo import Photo, whole_pixels
 from earkit.core.results import Box, Traits
-from earkit.runtime.backend import Detections
-from earkit.runtime.exports import LITERT_FILE, Description
+from earkit.runtime.backend import Detections, traits_of
+from earkit.runtime.exports import LITERT_EMBEDDER_FILE, LITERT_FILE, Description
+
+Runner = TypeVar("Runner")
 
 
 class LiteRtBackend:
@@ -22,16 +25,18 @@ class LiteRtBackend:
 
     def __init__(self, folder: Path, description: Description) -> None:
         self.description = description
-        self._content = (folder / LITERT_FILE).read_bytes()
-        self._idle = collections.deque([_Signatures(self._content)])
-        self._spare = collections.deque([_Signatures(self._content)])
+        search_file, embedder_file = ((folder / name).read_bytes() for name in (LITERT_FILE, LITERT_EMBEDDER_FILE))
+        self._searches = _Pool(lambda: _Search(search_file))
+        self._embedders = _Pool(lambda: _Embedder(embedder_file))
+        self._spare = collections.deque([_Search(search_file)])
         # LiteRT announces itself when it first runs a network. A program can silence that here, and not among threads.
-        self._idle[0].see(view=np.zeros((64, 64, 3), np.uint8))
+        with self._searches.borrowed() as search:
+            search.see(view=np.zeros((64, 64, 3), np.uint8))
 
     def detect(self, photo: Photo, filter: str) -> Detections:
         size, found = np.array([photo.width, photo.height], np.float32), np.zeros((0, 6), np.float32)
         truncated = False
-        with self._borrowed() as signatures:
+        with self._searches.borrowed() as signatures:
             for number in range(1, signatures.rounds + 1):
                 plan = signatures.step(f"plan_{number}")(found=found, size=size)
                 truncated |= bool(plan["truncated"])
@@ -45,11 +50,11 @@ class LiteRtBackend:
 
     def embed(self, photo: Photo, box: Box) -> Traits:
         x0, y0, x1, y1 = whole_pixels(box)
-        with self._borrowed() as signatures:
-            size = signatures.step("plan_ear")(size=np.array([x1 - x0, y1 - y0], np.int32))["size"]
-            return Traits(**signatures.embed(view=photo.view(box, size.tolist())))
+        with self._embedders.borrowed() as embedder:
+            size = embedder.plan_ear(size=np.array([x1 - x0, y1 - y0], np.int32))["size"]
+            return traits_of(embedder.embed(view=photo.view(box, size.tolist())))
 
-    def _see_later(self, view: np.ndarray, own: "_Signatures") -> dict[str, np.ndarray]:
+    def _see_later(self, view: np.ndarray, own: "_Search") -> dict[str, np.ndarray]:
         """Every change of a view's shape costs time. First looks tend to have one shape, and later looks another."""
         try:
             spare = self._spare.pop()
@@ -59,20 +64,26 @@ class LiteRtBackend:
         self._spare.append(spare)
         return seen
 
+
+class _Pool(Generic[Runner]):
+    """An interpreter serves one call at a time, so there come to be as many as there were calls at once."""
+
+    def __init__(self, make: Callable[[], Runner]) -> None:
+        self._make, self._idle = make, collections.deque[Runner]()
+
     @contextlib.contextmanager
-    def _borrowed(self) -> Iterator["_Signatures"]:
-        """An interpreter serves one call at a time, so there come to be as many as there were calls at once."""
+    def borrowed(self) -> Iterator[Runner]:
         try:
-            signatures = self._idle.pop()
+            runner = self._idle.pop()
         except IndexError:
-            signatures = _Signatures(self._content)
-        yield signatures
+            runner = self._make()
+        yield runner
         # Not after an error, which may leave an interpreter half prepared.
-        self._idle.append(signatures)
+        self._idle.append(runner)
 
 
-class _Signatures:
-    """The signatures of one file, ready to call."""
+class _Search:
+    """The detector and the steps of the search, ready to call."""
 
     def __init__(self, content: bytes) -> None:
         # The steps between the looks are too small for XNNPACK to pay off.
@@ -81,5 +92,10 @@ class _Signatures:
         )
         self.step = functools.cache(plain.get_signature_runner)
         self.rounds = sum(name.startswith("merge_") for name in plain.get_signature_list())
-        networks = Interpreter(model_content=content)
-        self.see, self.embed = networks.get_signature_runner("see"), networks.get_signature_runner("embed")
+        self.see = Interpreter(model_content=content).get_signature_runner("see")
+
+
+class _Embedder:
+    def __init__(self, content: bytes) -> None:
+        interpreter = Interpreter(model_content=content)
+        self.plan_ear, self.embed = map(interpreter.get_signature_runner, ("plan_ear", "embed"))

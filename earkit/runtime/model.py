@@ -2,17 +2,21 @@
 
 import dataclasses
 import functools
+import math
 import os
 import re
 from pathlib import Path
 
 import numpy as np
 
+from earkit.core.calibration import check_far
 from earkit.core.errors import EarkitError
 from earkit.core.images import ImageLike
 from earkit.core.limits import FILTER_SIGNATURES, RUNTIMES, SERVER_TIMEOUT_SECONDS, SHIPPED_EXPORT
 from earkit.core.photo import Photo
 from earkit.core.results import Ear, Result, Verification, box_area
+from earkit.core.template import Template
+from earkit.core.verdicts import OUTCOMES, decide, one_photo, rounded_up
 from earkit.runtime import exports
 from earkit.runtime.backend import Backend
 from earkit.runtime.litert import LiteRtBackend
@@ -25,7 +29,7 @@ class Model:
 
     Attributes:
         embedder_fingerprint: embeddings can be compared only if they come from models with the same one.
-        calibration: the default thresholds of `verify` and `identify`.
+        calibration: what sets the thresholds of `verify` and `identify`.
     """
 
     def __init__(self, backend: Backend) -> None:
@@ -47,7 +51,7 @@ class Model:
         return Result(photo.name, photo.width, photo.height, photo=photo, **found._asdict())
 
     def embed(self, image: ImageLike | Photo, cropped: bool = False) -> Result:
-        """As `detect`, with an `embedding` on each ear.
+        """As `detect`, with an `embedding`, a `quality` and a `side` on each ear.
 
         Args:
             cropped: the image already is one ear.
@@ -56,19 +60,41 @@ class Model:
         ears = [self._with_traits(result, ear) for ear in result.ears]
         return dataclasses.replace(result, ears=ears, embedder_fingerprint=self.embedder_fingerprint)
 
+    def embedded(self, image: ImageLike | Photo | Result, cropped: bool = False) -> Result:
+        """`embed`, which passes on a result of its own as it is."""
+        if not isinstance(image, Result):
+            return self.embed(image, cropped)
+        if any(ear.embedding is None for ear in image.ears):
+            raise EarkitError("expected a result of embed, got one without embeddings")
+        if image.ears and image.embedder_fingerprint != self.embedder_fingerprint:
+            raise EarkitError("expected a result of embed by this model, got one by another")
+        return image
+
     def verify(
-        self, first: ImageLike, second: ImageLike, cropped: bool = False, threshold: float | None = None
+        self,
+        first: ImageLike | Result,
+        second: ImageLike | Result,
+        cropped: bool = False,
+        threshold: float | None = None,
+        far: float | None = None,
     ) -> Verification:
-        """Compares two photos of one person each.
+        """Compares two photos of one person each, or their results of `embed`.
+
+        Args:
+            threshold: the similarity needed, whatever the photos are like.
+            far: the share of pairs of strangers to accept; 0.01 by default.
 
         Raises:
             ImageError: if a photo shows no ear or several people.
         """
-        results = [self._find(image, cropped) for image in (first, second)]
-        one, other = map(self._person, results)
-        similarity = round(float(one @ other), 4)
-        threshold = self.calibration.verify_threshold if threshold is None else threshold
-        return Verification(similarity >= threshold, similarity, threshold)
+        check_far(self.calibration, far, threshold)
+        one, other = (self._person(image, cropped) for image in (first, second))
+        similarity = round(float(one.embedding[0] @ other.embedding[0]), 4)
+        decision = decide(self.calibration, one, other, np.array([similarity]), far, threshold)
+        outcome, needed, rate = (field.item() for field in decision)
+        verdict, reason = OUTCOMES[outcome]
+        rate = None if math.isnan(rate) else float(f"{rate:.3g}")
+        return Verification(verdict == "same", similarity, rounded_up(needed), verdict, reason or None, rate)
 
     def _photo(self, image: ImageLike | Photo) -> Photo:
         return image if isinstance(image, Photo) else Photo(image, reduced=self._backend.takes_views)
@@ -80,11 +106,14 @@ class Model:
         whole = Ear([0.0, 0.0, float(photo.width), float(photo.height)], None, None, None)
         return Result(photo.name, photo.width, photo.height, [whole], False, photo)
 
-    def _person(self, result: Result) -> np.ndarray:
-        """The mean of both ears by their area. The best of four pairs would let more strangers in."""
-        ears = [self._with_traits(result, ear) for ear in result.ears_of_one_person()]
-        total = np.sum([box_area(ear.box) * np.asarray(ear.embedding) for ear in ears], axis=0)
-        return total / np.linalg.norm(total)
+    def _person(self, image: ImageLike | Result, cropped: bool) -> Template:
+        if isinstance(image, Result):
+            ears = self.embedded(image).ears_of_one_person()
+        else:
+            # A crowd is refused before its ears are embedded.
+            result = self._find(image, cropped)
+            ears = [self._with_traits(result, ear) for ear in result.ears_of_one_person()]
+        return one_photo(self.calibration, Template.of(ears), np.array([box_area(ear.box) for ear in ears]))
 
     def _with_traits(self, result: Result, ear: Ear) -> Ear:
         return dataclasses.replace(ear, **vars(self._backend.embed(result.photo, ear.box)))
@@ -139,6 +168,12 @@ def embed(image: ImageLike, cropped: bool = False) -> Result:
     return load().embed(image, cropped)
 
 
-def verify(first: ImageLike, second: ImageLike, cropped: bool = False, threshold: float | None = None) -> Verification:
+def verify(
+    first: ImageLike | Result,
+    second: ImageLike | Result,
+    cropped: bool = False,
+    threshold: float | None = None,
+    far: float | None = None,
+) -> Verification:
     """`Model.verify` of the shipped model."""
-    return load().verify(first, second, cropped, threshold)
+    return load().verify(first, second, cropped, threshold, far)

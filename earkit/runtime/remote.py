@@ -17,7 +17,7 @@ from earkit.core.errors import EarkitError, ImageError, ServerError
 from earkit.core.images import encode_image
 from earkit.core.photo import Photo
 from earkit.core.results import Box, Traits
-from earkit.runtime.backend import Detections
+from earkit.runtime.backend import Detections, traits_of
 from earkit.runtime.exports import Description
 
 _MODEL_URL = re.compile(r"(https?://[^/@]+(?:/.*)?/v1/models/[^/:]+)(/(?:versions|labels)/[^/:]+)?/?", re.IGNORECASE)
@@ -57,7 +57,7 @@ class RemoteBackend:
         return Detections.of(self._on_file("detect_in_full", encoded, photo, **self.description.filter_input(filter)))
 
     def embed(self, photo: Photo, box: Box) -> Traits:
-        return Traits(**self._on_file("embed", encode_image(photo.crop(box), "PNG"), photo))
+        return traits_of(self._on_file("embed", encode_image(photo.crop(box), "PNG"), photo))
 
     def _on_file(self, signature: str, encoded: bytes, photo: Photo, **inputs: str | int) -> dict[str, np.ndarray]:
         outputs = self._predict(signature, {"image_bytes": {"b64": base64.b64encode(encoded).decode()}, **inputs})

@@ -11,7 +11,7 @@ import numpy as np
 from earkit.core.errors import EarkitError
 from earkit.core.photo import Photo
 from earkit.core.results import Box, Traits
-from earkit.runtime.backend import Detections
+from earkit.runtime.backend import Detections, traits_of
 from earkit.runtime.exports import Description, damaged
 
 # TensorFlow's modules import each other, so two threads that import it at once can deadlock.
@@ -38,7 +38,7 @@ class SessionBackend:
         return Detections.of(self._on_pixels("detect_pixels", photo.pixels, **self.description.filter_input(filter)))
 
     def embed(self, photo: Photo, box: Box) -> Traits:
-        return Traits(**self._on_pixels("embed_pixels", photo.crop(box)))
+        return traits_of(self._on_pixels("embed_pixels", photo.crop(box)))
 
     def run(self, signature: str, **batches: Any) -> dict[str, np.ndarray]:
         _refuse_fork()
