@@ -24,7 +24,8 @@ def run(name, inputs):
 
 
 def on_photos(name, batch):
-    outputs = run(name, {"image_bytes": batch, "filter": ["context"] * len(batch), "anything": batch})
+    inputs = dict.fromkeys(["image_bytes", "first_bytes", "second_bytes", "anything"], batch)
+    outputs = run(name, {**inputs, "filter": ["context"] * len(batch)})
     assert all(len(output) == len(batch) for output in outputs.values()), name
     return outputs
 
@@ -43,7 +44,9 @@ for request in warm_up:
     outputs = run(request.model_spec.signature_name, inputs)
     assert outputs["error"].tolist() == [b""]
 served = [request.model_spec.signature_name for request in warm_up]
-assert set(served) == {name for name, signature in signatures.items() if "image_bytes" in signature.inputs}
+assert set(served) == {
+    name for name, signature in signatures.items() if any(key.endswith("_bytes") for key in signature.inputs)
+}
 
 five = [*photos, b"", photos[0][:500], b"text"][:5]
 for name in [*served, "describe"]:

@@ -16,12 +16,13 @@ from earkit.papers.detection.alternation import AlternatingStep, Alternation, tr
 from earkit.papers.detection.network import PaperConfig, PaperDetector
 from earkit.training import loop
 from earkit.training.cluster import Cluster
+from earkit.training.optimizers import Schedule
 from earkit.training.recipes import export_detector
 
 EAR_ROWS = "".join(f"a.jpg,ear,{x0},{y0},{x1},{y1}\n" for x0, y0, x1, y1 in HOPPER_EARS)
 EARS_ONLY = {"a.jpg": HOPPER.read_bytes(), "boxes.csv": "image,class,x0,y0,x1,y1\n" + EAR_ROWS}
 WITH_HEAD = {**EARS_ONLY, "boxes.csv": EARS_ONLY["boxes.csv"] + "a.jpg,head,145,25,380,345"}
-SCHEDULE = loop.Schedule(2, 1, "sgd", learning_rate=1e-4, weight_decay=5e-4, validate_every=9, seed=0)
+SCHEDULE = Schedule(2, 1, "sgd", learning_rate=1e-4, weight_decay=5e-4, validate_every=9, seed=0)
 
 
 def test_the_network_is_the_papers():

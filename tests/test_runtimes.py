@@ -17,10 +17,11 @@ from hypothesis import strategies as st
 import earkit
 from earkit.core.limits import FILTER_SIGNATURES, RUNTIMES, SHIPPED_EXPORT, Thresholds
 from earkit.graph import litert
-from earkit.graph.steps import steps
+from earkit.graph.steps import detector_steps, embedder_steps
 from earkit.networks import weights
+from earkit.networks.embedder import AlignedEmbedder, EmbedderConfig
 from earkit.programs.recipes import load_any
-from earkit.runtime.exports import DESCRIPTION_FILE, LITERT_FILE
+from earkit.runtime.exports import DESCRIPTION_FILE, LITERT_EMBEDDER_FILE, LITERT_FILE
 
 INT8, FLOAT32 = schema.TensorType.INT8, schema.TensorType.FLOAT32
 
@@ -32,10 +33,15 @@ def networks():
 
 @pytest.fixture(scope="module")
 def both_steps(networks):
-    interpreter = Interpreter(str(SHIPPED_EXPORT / LITERT_FILE))
-    traced = steps(*networks, Thresholds())
-    assert traced.keys() == interpreter.get_signature_list().keys()
-    return {name: (traced[name], interpreter.get_signature_runner(name)) for name in traced}
+    both = {}
+    for file, traced in (
+        (LITERT_FILE, detector_steps(networks[0], Thresholds())),
+        (LITERT_EMBEDDER_FILE, embedder_steps(networks[1])),
+    ):
+        interpreter = Interpreter(str(SHIPPED_EXPORT / file))
+        assert traced.keys() == interpreter.get_signature_list().keys()
+        both |= {name: (traced[name], interpreter.get_signature_runner(name)) for name in traced}
+    return both
 
 
 @pytest.mark.parametrize("photo", searched_photos()[:3], ids=["portrait", "small ear", "scene"])
@@ -70,17 +76,18 @@ def test_each_step_of_the_file_gives_what_its_function_gives(both_steps, seed, c
                 np.testing.assert_allclose(found[key], value, atol=0.11 if key == "ear_boxes" else 1e-2, err_msg=name)
 
 
-def test_the_file_has_built_in_ops_only_and_its_convolutions_in_int8():
-    model = schema.ModelT.InitFromPackedBuf((SHIPPED_EXPORT / LITERT_FILE).read_bytes())
+@pytest.mark.parametrize(("file", "network"), [(LITERT_FILE, "see"), (LITERT_EMBEDDER_FILE, "embed")])
+def test_the_files_have_built_in_ops_only_and_their_convolutions_in_int8(file, network):
+    model = schema.ModelT.InitFromPackedBuf((SHIPPED_EXPORT / file).read_bytes())
     assert not any(code.customCode for code in model.operatorCodes)
-    # The embedder's aligner stays exact.
-    assert _convolution_types(model) == {"see": {INT8}, "embed": {INT8, FLOAT32}}
+    # The embedder's measure of sharpness stays exact.
+    assert _convolution_types(model) == {network: {INT8} if network == "see" else {INT8, FLOAT32}}
 
 
-def test_a_network_that_int8_would_change_stays_in_float(networks, monkeypatch):
-    monkeypatch.setattr(litert, "_MIN_COSINE", 0.99999)
-    model = schema.ModelT.InitFromPackedBuf(litert.litert_file(*networks, Thresholds()))
-    assert _convolution_types(model) == {"see": {INT8}, "embed": {FLOAT32}}
+def test_a_network_that_int8_would_change_stays_in_float(monkeypatch):
+    monkeypatch.setattr(litert, "_MIN_COSINE", 0.9999999)
+    content = litert.embedder_file(AlignedEmbedder(EmbedderConfig(width=32, height=32)))
+    assert _convolution_types(schema.ModelT.InitFromPackedBuf(content)) == {"embed": {FLOAT32}}
 
 
 def _convolution_types(model):
@@ -102,7 +109,8 @@ def test_a_result_does_not_depend_on_the_photos_before_it():
 
 def test_the_example_for_small_devices_finds_the_ears_without_earkit(tmp_path):
     (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/small-devices.md").read_text(), re.DOTALL)
-    shutil.copy(SHIPPED_EXPORT / LITERT_FILE, tmp_path)
+    for file in (LITERT_FILE, LITERT_EMBEDDER_FILE):
+        shutil.copy(SHIPPED_EXPORT / file, tmp_path)
     shutil.copy(HOPPER, tmp_path / "photo.jpg")
     done = run_script(f"import sys; sys.modules.update(earkit=None, tensorflow=None)\n{example}", cwd=tmp_path)
     boxes = [json.loads(line.partition(" (")[0]) for line in done.stdout.splitlines()]
@@ -189,7 +197,7 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
 
 
 @pytest.mark.parametrize("damage", [lambda data: data[:-99] + bytes(99), lambda data: data[:-9], None])
-@pytest.mark.parametrize("name", ["saved_model.pb", LITERT_FILE, DESCRIPTION_FILE])
+@pytest.mark.parametrize("name", ["saved_model.pb", LITERT_FILE, LITERT_EMBEDDER_FILE, DESCRIPTION_FILE])
 def test_a_damaged_model_is_refused(tmp_path, capsys, name, damage):
     file = shutil.copytree(SHIPPED_EXPORT, tmp_path / "model") / name
     file.write_bytes(damage(file.read_bytes())) if damage else file.unlink()

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import HOPPER, encode
+from helpers import ASTRONAUT, HOPPER, encode
 
 import earkit
 from earkit.core.images import read_image
@@ -38,10 +38,33 @@ def test_recognize_and_embed_give_the_librarys_embeddings(signatures):
     expected[0, :2] = [ear.embedding for ear in result.ears]
     outputs = signatures["recognize"](image_bytes=tf.constant([HOPPER.read_bytes(), b""]))
     np.testing.assert_allclose(outputs["embeddings"], expected, atol=1e-4)
+    assert outputs["sides"].numpy()[0, :3].astype(str).tolist() == [*(ear.side for ear in result.ears), ""]
+    np.testing.assert_allclose(outputs["qualities"][0, :2], [ear.quality for ear in result.ears], atol=1e-3)
     outputs = signatures["embed"](image_bytes=tf.constant([encode(result.crop(result.ears[0])), b""]))
     np.testing.assert_allclose(outputs["embedding"], expected[:, 0], atol=1e-4)
     assert outputs["error"].numpy().tolist() == [b"", b"the file is empty"]
+    assert outputs["side"].numpy().tolist() == [result.ears[0].side.encode(), b""]
 
 
-def test_everything_shipped_fits_in_45_mb():
-    assert sum(file.stat().st_size for file in PRETRAINED.rglob("*")) < 45e6
+def test_verify_gives_a_bare_client_the_librarys_answers_and_refusals(signatures):
+    grace, eileen, flat = HOPPER.read_bytes(), ASTRONAUT.read_bytes(), encode(np.zeros((99, 99, 3), np.uint8))
+    twins = encode(np.tile(read_image(HOPPER), (1, 2, 1)))
+    first, second = [grace, grace, flat, grace, grace], [encode(read_image(HOPPER) // 2), eileen, grace, twins, b""]
+    outputs = signatures["verify"](first_bytes=tf.constant(first), second_bytes=tf.constant(second))
+    assert outputs["same"].numpy().tolist() == [True, False, False, False, False]
+    assert outputs["error"].numpy().astype(str).tolist()[1:] == [
+        "",
+        "first_bytes: no ear was found",
+        "second_bytes: the photo shows 2 people; expected one",
+        "second_bytes: the file is empty",
+    ]
+    for pair in (0, 1):
+        answer = earkit.load(runtime="tensorflow").verify(first[pair], second[pair])
+        assert outputs["verdict"][pair] == answer.verdict and outputs["reason"][pair] == (answer.reason or "")
+        for name in ("similarity", "threshold", "false_accept_rate"):
+            assert outputs[name][pair].numpy() == pytest.approx(getattr(answer, name), abs=2e-3)
+
+
+def test_everything_shipped_fits_in_90_mb_and_no_file_passes_50():
+    sizes = [file.stat().st_size for file in PRETRAINED.rglob("*")]
+    assert sum(sizes) < 90e6 and max(sizes) < 50e6

@@ -4,12 +4,15 @@ import safetensors.numpy
 import tensorflow as tf
 import tf_keras
 from helpers import noise
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from earkit import EarkitError
 from earkit.graph.constants import with_constants
 from earkit.networks import weights
 from earkit.networks.detector import Detector, DetectorConfig
 from earkit.networks.embedder import AlignedEmbedder
+from earkit.networks.rounding import rounded
 
 SHIPPED = weights.weights_file("shipped", "detector")
 
@@ -42,8 +45,17 @@ def test_a_damaged_file_or_another_networks_is_refused(tmp_path):
 
 def test_constants_give_what_the_variables_give_and_leave_the_network_whole():
     embedder = weights.load_network(weights.weights_file("shipped", "embedder"), AlignedEmbedder)
-    ear, before = embedder.cut(noise(40, 60)), weights.fingerprint(embedder, 0)
+    ear, before = embedder.view(noise(40, 60)), weights.fingerprint(embedder, 0)
     traced = tf.function(with_constants(embedder, embedder.traits), autograph=False).get_concrete_function(ear)
     assert not traced.captured_inputs
     np.testing.assert_allclose(traced(ear)["embedding"], embedder.traits(ear)["embedding"], atol=1e-4)
     assert weights.fingerprint(embedder, 0) == before
+
+
+@given(st.integers(0, 2**32), st.floats(1e-7, 100))
+@settings(max_examples=10)
+def test_int8_is_close_and_rounds_only_once(seed, size):
+    kernel = np.random.default_rng(seed).normal(0, size, (500, 256)).astype(np.float32)
+    once = rounded(kernel, int8=True)
+    assert once.values.dtype == np.int8 and np.all(np.abs(once.restored() - kernel) <= 0.57 * once.scales)
+    assert np.array_equal(rounded(once.restored(), int8=True).restored(), once.restored())

@@ -6,7 +6,7 @@ from pathlib import Path
 from earkit.core import quiet
 from earkit.core.calibration import Calibration
 from earkit.core.limits import Thresholds
-from earkit.graph.litert import litert_file
+from earkit.graph.litert import detector_file, embedder_file
 from earkit.graph.saved_model import write_saved_model
 from earkit.graph.search import SEARCH_VERSION
 from earkit.networks import weights
@@ -27,7 +27,7 @@ def export(
 ) -> Path:
     """Writes the next numbered version under `base`, whole or not at all, and returns its folder.
 
-    The networks have to come from weight files, whose kernels float16 holds exactly.
+    The networks have to come from weight files, whose kernels are rounded already.
     """
     description = exports.Description(
         exports.FORMAT_VERSION,
@@ -40,7 +40,8 @@ def export(
     def write(folder: Path) -> None:
         write_saved_model(folder, detector, embedder, description)
         with quiet.native_messages_dropped():
-            (folder / exports.LITERT_FILE).write_bytes(litert_file(detector, embedder, thresholds, int8))
+            (folder / exports.LITERT_FILE).write_bytes(detector_file(detector, thresholds, int8))
+            (folder / exports.LITERT_EMBEDDER_FILE).write_bytes(embedder_file(embedder, int8))
         files = sorted(file for file in folder.rglob("*") if file.is_file())
         checksums = {file.relative_to(folder).as_posix(): exports.checksum(file) for file in files}
         (folder / exports.DESCRIPTION_FILE).write_text(dataclasses.replace(description, checksums=checksums).text())

@@ -12,7 +12,7 @@ from earkit.core.images import read_image
 from earkit.core.limits import SAMPLES
 
 # An ear of each photo, model-labelled: its centre and its size.
-_EARS = {"grace_hopper.jpg": ((357, 227), (30, 86)), "astronaut.jpg": ((176, 121), (14, 33))}
+SAMPLE_EARS = {"grace_hopper.jpg": ((357, 227), (30, 86)), "astronaut.jpg": ((176, 121), (14, 33))}
 _VIEW_SIDE = 224
 
 
@@ -34,7 +34,7 @@ def sample_ears(count: int, seed: int) -> Iterator[np.ndarray]:
 
 
 def _photos(count: int) -> list[tuple[np.ndarray, tuple[int, int], tuple[int, int]]]:
-    return [(read_image(SAMPLES / name), *ear) for name, ear in _EARS.items()] * (count // len(_EARS))
+    return [(read_image(SAMPLES / name), *ear) for name, ear in SAMPLE_EARS.items()] * (count // len(SAMPLE_EARS))
 
 
 def _varied(pixels: np.ndarray, random: np.random.Generator) -> np.ndarray:

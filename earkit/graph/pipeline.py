@@ -61,11 +61,11 @@ def photo_detector(
     return detect
 
 
-def ear_embedder(traits: Callable[[tf.Tensor], Outputs], cut: Callable[[tf.Tensor], tf.Tensor]) -> PhotoFunction:
+def ear_embedder(traits: Callable[[tf.Tensor], Outputs], view: Callable[[tf.Tensor], tf.Tensor]) -> PhotoFunction:
     """A function from one photo and an ear's box to its traits. Takes an `Embedder`'s methods."""
 
     @tf.function(input_signature=[_PHOTO, tf.TensorSpec([4])], autograph=False)
     def embed(photo: StoredPhoto, box: tf.Tensor) -> Outputs:
-        return traits(cut(photo.crop(box)))
+        return traits(view(photo.crop(box)))
 
     return embed

@@ -15,7 +15,7 @@ from earkit.networks.network import AnyDetector, Network
 from earkit.runtime.exports import WARM_UP_FILE, Description
 
 # Tracing and loading copy constants many times over, so a network as large as VGG-16 keeps its variables.
-_MAX_CONSTANT_WEIGHTS = 20_000_000
+_MAX_CONSTANT_WEIGHTS = 30_000_000
 
 
 def write_saved_model(folder: Path, detector: AnyDetector, embedder: Embedder, description: Description) -> None:
@@ -29,8 +29,8 @@ def write_saved_model(folder: Path, detector: AnyDetector, embedder: Embedder, d
         return method
 
     detect = pipeline.photo_detector(detector, held(detector, detector.candidates), description.thresholds)
-    embed = pipeline.ear_embedder(held(embedder, embedder.traits), embedder.cut)
-    served = signatures(detect, embed, description.text())
+    embed = pipeline.ear_embedder(held(embedder, embedder.traits), embedder.view)
+    served = signatures(detect, embed, description)
     tf.saved_model.save(root, str(folder), served)
     (folder / WARM_UP_FILE).parent.mkdir()
     write_warm_up(folder / WARM_UP_FILE, served)

@@ -1,4 +1,4 @@
-"""The signatures of the LiteRT file: the two networks, and the steps of the search between their calls."""
+"""The signatures of the LiteRT files: the two networks, and the steps of the search between their calls."""
 
 from collections.abc import Callable
 from functools import partial
@@ -20,9 +20,20 @@ _LOOK = tf.TensorSpec([sum(_LOOK_FIELDS)], name="look")
 _SIGHT = tf.TensorSpec([3, None, 4], name="boxes"), tf.TensorSpec([3, None], name="scores")
 
 
-def steps(
-    detector: AnyDetector, embedder: Embedder, thresholds: Thresholds
-) -> dict[str, tf.types.experimental.ConcreteFunction]:
+Signatures = dict[str, tf.types.experimental.ConcreteFunction]
+
+
+def embedder_steps(embedder: Embedder) -> Signatures:
+    shape = [*embedder.size[::-1], 3] if embedder.stretches else [None, None, 3]
+    return {
+        "plan_ear": _traced(lambda size: {"size": embedder.view_size(size)}, tf.TensorSpec([2], tf.int32, "size")),
+        "embed": _traced(
+            lambda view: embedder.traits(tf.cast(view, tf.float32)), tf.TensorSpec(shape, tf.uint8, "view")
+        ),
+    }
+
+
+def detector_steps(detector: AnyDetector, thresholds: Thresholds) -> Signatures:
     def see(view: tf.Tensor) -> Outputs:
         boxes, scores = detector.candidates(view)
         return {"boxes": boxes, "scores": scores}
@@ -30,16 +41,7 @@ def steps(
     def filter_as(mode: str, found: tf.Tensor, size: tf.Tensor) -> Outputs:
         return report(detector, thresholds, mode, _candidates(found), size)
 
-    plan_ear = _traced(lambda size: {"size": embedder.view_size(size)}, tf.TensorSpec([2], tf.int32, "size"))
-    ear_shape = [*embedder.size[::-1], 3] if embedder.stretches else [None, None, 3]
-    signatures = {
-        "see": _traced(see, tf.TensorSpec([None, None, 3], tf.uint8, "view")),
-        "plan_ear": plan_ear,
-        "embed": _traced(
-            lambda view: embedder.traits(embedder.prepare(tf.cast(view, tf.float32))),
-            tf.TensorSpec(ear_shape, tf.uint8, "view"),
-        ),
-    }
+    signatures = {"see": _traced(see, tf.TensorSpec([None, None, 3], tf.uint8, "view"))}
     for number, one_round in enumerate(search.rounds_for(detector.one_look_side), 1):
         signatures[f"plan_{number}"] = _traced(partial(_plan, one_round), _FOUND, _SIZE)
         signatures[f"merge_{number}"] = _traced(partial(_merge, one_round), _FOUND, _LOOK, *_SIGHT)

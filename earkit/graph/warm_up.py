@@ -13,11 +13,11 @@ from earkit.core.limits import SAMPLES
 def write_warm_up(path: Path, signatures: Mapping[str, tf.types.experimental.PolymorphicFunction]) -> None:
     """One request, with a photo that has ears, for each signature on encoded photos."""
     photo = encode_image(shrink(read_image(SAMPLES / "grace_hopper.jpg"), 192))
-    values = {"image_bytes": [photo], "filter": ["context"]}
+    values = {"image_bytes": [photo], "first_bytes": [photo], "second_bytes": [photo], "filter": ["context"]}
     with tf.io.TFRecordWriter(str(path)) as writer:
         for name, function in signatures.items():
             inputs = [spec.name for spec in function.input_signature]
-            if "image_bytes" in inputs:
+            if set(inputs) <= values.keys():
                 log = prediction_log_pb2.PredictionLog()
                 log.predict_log.request.model_spec.signature_name = name
                 for key in inputs:
