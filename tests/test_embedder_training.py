@@ -59,7 +59,8 @@ def test_the_inverse_of_a_view_gives_the_crop_back(seed):
     x, y = np.meshgrid(np.linspace(0, 255, 60), np.linspace(0, 255, 100))
     crop = np.dstack([x, y, x]).astype(np.uint8)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(embedder_inputs, "vary_appearance", lambda pixels, random: pixels)
+        for lighting in ("vary_appearance", "move_light"):
+            patch.setattr(embedder_inputs, lighting, lambda pixels, random: pixels)
         for covering in ("occlude", "cover_with_hair"):
             patch.setattr(embedder_inputs, covering, lambda *arguments: None)
         seen, view = embedder_inputs.vary_ear(crop, (60, 100), np.random.default_rng(seed))

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from earkit.core.images import shrink
 from earkit.data.datasets import Dataset, Share, endless_mix
-from earkit.data.photometric import cover_with_hair, log_uniform, occlude, vary_appearance
+from earkit.data.photometric import cover_with_hair, log_uniform, move_light, occlude, vary_appearance
 from earkit.data.roster import Roster
 from earkit.networks.alignment import GLIMPSE_SIZE, to_pixels
 from earkit.networks.cutting import cut_ear, decode_crop
@@ -76,6 +76,8 @@ def vary_ear(crop: np.ndarray, size: tuple[int, int], random: np.random.Generato
     warp = to_pixels(*crop.shape[1::-1]) @ view @ np.linalg.inv(to_pixels(*size))
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     pixels = cv2.warpAffine(crop, warp[:2], size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    if random.random() < 0.4:
+        pixels = move_light(pixels, random)
     if random.random() < 0.12:
         cover_with_hair(pixels, random)
     if random.random() < 0.12:

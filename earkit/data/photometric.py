@@ -49,6 +49,18 @@ def cover_with_hair(pixels: np.ndarray, random: np.random.Generator) -> None:
     pixels[:] = pixels * (1 - opacity) + (0.6 + 0.6 * strand[..., None]) * shade * opacity
 
 
+def move_light(pixels: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Shades an ear as from another direction, and deepens or fills its shadows. Brightness stands for height."""
+    height = np.log(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32) + 10)
+    radius = len(pixels) * random.uniform(0.012, 0.03)
+    fine = cv2.GaussianBlur(height, (0, 0), radius)
+    coarse = cv2.blur(fine, [len(pixels) // 3] * 2)
+    down, across = np.gradient(fine)
+    towards = (random.normal(0, 1.6, 2) * radius).tolist()
+    change = towards[0] * across + towards[1] * down + random.uniform(-0.6, 0.6) * (fine - coarse)
+    return np.clip(pixels * np.exp(change.clip(-0.9, 0.6))[..., None], 0, 255).astype(np.uint8)
+
+
 def _vary_colour(pixels: np.ndarray, random: np.random.Generator) -> np.ndarray:
     to_grey = np.tile([0.299, 0.587, 0.114], (3, 1))
     if random.random() < 0.15:
