@@ -111,7 +111,7 @@ def test_lfw_takes_the_person_in_the_middle_and_the_side_from_its_place(build):
 
 
 def test_someone_in_lfw_and_cfp_is_one_class_and_on_one_side_of_the_split(build):
-    names = ["Al B.", *["Other"] * 449, "Val Idation"]
+    names = ["Al B.", *["Other"] * 449, "Val Idation", *["Other"] * 49]
     files = {f"Data/Images/{number}/profile/01.jpg": portrait() for number in ("001", "002", "451")}
     cfp = build(files | {"Data/list_name.txt": "\r\n".join(names)}, "cfp")
     lfw = build({f"{name}/{name}_0001.jpg": portrait() for name in ("Al_B", "Val_Idation")}, "lfw_ears", "lfw")

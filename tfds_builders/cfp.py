@@ -1,11 +1,13 @@
 """Celebrities in Frontal-Profile in the Wild (CFP)."""
 
+from earkit.core.errors import EarkitError
 from tfds_builders.lfw import LfwEars, public_name
 from tfds_builders.portrait_builder import PortraitBuilder
 from tfds_builders.readers.identity_list import Identity
 from tfds_builders.source_builder import Draft
 
 _FIRST_VALIDATION_SUBJECT = 451
+_PEOPLE = 500
 # People whom LFW spells otherwise.
 _AS_IN_LFW = {
     "barbara_streisand": "barbra_streisand",
@@ -41,6 +43,11 @@ class Cfp(PortraitBuilder):
         if not lists:
             raise self.source.layout_error("list_name.txt beside the folder Images")
         names = [line for line in self.source.read_text(lists[0]).splitlines() if line.strip()]
+        # A line more or less would give everyone after it another's name.
+        if len(names) != _PEOPLE:
+            raise EarkitError(
+                f"{self.source.path}: {lists[0]}: expected {_PEOPLE} names, one a line; found {len(names)}"
+            )
         splits: dict[str, list[Draft]] = {"train": [], "validation": []}
         for photo, match in self._photos_like(r"(\d+)/(?:frontal|profile)/[^/]+", "001/profile/01.jpg"):
             number = int(match[1])

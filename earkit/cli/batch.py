@@ -9,8 +9,6 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
-import tqdm
-
 from earkit.core.errors import ImageError
 from earkit.core.images import ImageLike, count_pixels
 from earkit.core.video import Frame, Video, is_video_file
@@ -44,7 +42,11 @@ class Input:
 
 def with_progress(items: Iterable[Item], unit: str, total: int | None = None) -> Iterable[Item]:
     # A bar would tear the lines apart where both go to the terminal.
-    return tqdm.tqdm(items, total=total, unit=unit, delay=1, leave=unit == "file", disable=sys.stdout.isatty() or None)
+    if sys.stdout.isatty() or not sys.stderr.isatty():
+        return items
+    import tqdm
+
+    return tqdm.tqdm(items, total=total, unit=unit, delay=1, leave=unit == "file")
 
 
 def inputs_of(files: Iterable[str | ImageError], every: int | None = None) -> Iterator[Input]:

@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
+import numpy as np
+
 from earkit.core.calibration import check_far
 from earkit.core.errors import EarkitError, ImageError
 from earkit.core.images import ImageLike, encode_image, shrink
@@ -138,7 +140,7 @@ class Gallery:
 
     def _templates(self, keep_poor: bool) -> Templates:
         def keep(database: sqlite3.Connection, owners: Sequence[str], ears: Template) -> Templates:
-            templates = Templates(owners, ears, keep_poor)
+            templates = Templates(np.array(owners, object), ears, keep_poor)
             self._cached = (*_version(database), keep_poor), templates
             return templates
 

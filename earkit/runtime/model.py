@@ -20,7 +20,6 @@ from earkit.core.verdicts import OUTCOMES, decide, one_photo, rounded_up
 from earkit.runtime import exports
 from earkit.runtime.backend import Backend
 from earkit.runtime.litert import LiteRtBackend
-from earkit.runtime.remote import RemoteBackend
 from earkit.runtime.session import SessionBackend
 
 
@@ -136,6 +135,9 @@ def load(
     if isinstance(folder, str) and re.match(r"\w+://", folder):
         if runtime == "litert":
             raise EarkitError(f"{folder}: a server runs TensorFlow; expected an export's folder for the litert runtime")
+        # Here, because local runs need not pay for loading HTTP and TLS.
+        from earkit.runtime.remote import RemoteBackend
+
         return Model(RemoteBackend(folder, timeout))
     path = Path(folder).expanduser()
     folders = [child for _, child in sorted(exports.versions(path).items()) if child.is_dir()]
