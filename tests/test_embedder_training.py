@@ -70,7 +70,7 @@ def test_the_inverse_of_a_view_gives_the_crop_back(seed):
 
 def test_frames_that_undo_their_views_agree():
     random = np.random.default_rng(0)
-    views = np.array([embedder_inputs.vary_ear(noise(8, 12), (8, 12), random)[1] for _ in range(16)])
+    views = np.array([embedder_inputs.vary_ear(noise(8, 12), (16, 24), random)[1] for _ in range(16)])
     sides = 20 * np.sign(np.linalg.det(views))
 
     def losses(frames, sides):

@@ -30,14 +30,18 @@ class _AdamW(legacy_adamw.AdamWeightDecay):
 
     def __init__(self, learning_rate: Any, rates: Rates, **options: Any) -> None:
         super().__init__(learning_rate, **options)
-        self._factors = tuple((variable.ref(), factor) for variable, factor in rates)
+        self._factors = {_identity(variable): factor for variable, factor in rates}
 
     def _resource_apply_dense(self, grad: tf.Tensor, var: tf.Variable, apply_state: Any = None) -> tf.Operation:
         key = var.device, var.dtype.base_dtype
         state = apply_state.get(key) or self._fallback_apply_state(*key)
-        # Under a strategy, `var` is one device's copy.
-        factor = dict(self._factors)[getattr(var, "_distributed_container", lambda: var)().ref()]
+        factor = self._factors[_identity(var)]
         return super()._resource_apply_dense(grad, var, {key: {**state, "lr_t": factor * state["lr_t"]}})
+
+
+def _identity(variable: tf.Variable) -> str:
+    """The same for a variable, its mixed-precision wrapper and each device's copy, as Keras keys its slots."""
+    return str(getattr(variable, "_distributed_container", lambda: variable)()._unique_id)
 
 
 def _adamw(schedule: Schedule, rates: Rates) -> tf_keras.optimizers.legacy.Optimizer:
