@@ -83,8 +83,12 @@ class Dataset:
         if self.only is None and self.split in counted:
             return counted[self.split]
         # A slice of a split was not counted when it was built.
+        return collections.Counter(self.subjects())
+
+    def subjects(self) -> list[str]:
+        """Each example's, in order. This reads the whole split."""
         names = self.examples().map(lambda example: example["subject"]).batch(4096)
-        return collections.Counter(name.decode() for batch in names.as_numpy_iterator() for name in batch)
+        return [name.decode() for batch in names.as_numpy_iterator() for name in batch]
 
     def part(self, index: int, count: int) -> "Dataset":
         """One of `count` parts that share no example; the whole, if there are too few for that."""

@@ -67,10 +67,10 @@ def check_validation(validation: Sequence[Dataset], training: Sequence[Dataset] 
     for dataset in validation:
         if dataset.task != "embedder":
             raise EarkitError(f"{dataset.name} names no people; {need}")
-        people = set(dataset.people())
+        people = dataset.people()
         same_source = [other.people() for other in training if other.builder.data_path == dataset.builder.data_path]
-        seen = people & {name for names in same_source for name in names}
+        seen = people.keys() & {name for names in same_source for name in names}
         if len(people) < _MIN_VALIDATION_PEOPLE or seen:
             raise EarkitError(f"{dataset.name} has {len(people)} people, {len(seen)} of them trained on; {need}")
-        if max(dataset.people().values()) < 2:
+        if max(people.values()) < 2:
             raise EarkitError(f"{dataset.name} has one ear of each person; expected some true pairs to validate on")

@@ -94,8 +94,7 @@ def run_trial(read: Reader, dataset: Dataset) -> Trial:
 def _some_ears(dataset: Dataset, random: np.random.Generator) -> tuple[list[np.ndarray], list[bytes]]:
     """As many people as fit, each with a few ears, so that there are true pairs in a set of any size."""
     places = collections.defaultdict(list)
-    names = dataset.examples().map(lambda example: example["subject"]).batch(4096)
-    for place, subject in enumerate(itertools.chain.from_iterable(names.as_numpy_iterator())):
+    for place, subject in enumerate(dataset.subjects()):
         places[subject].append(place)
     per_person = max(_MIN_EARS_PER_PERSON, _EARS_PER_SET // len(places))
     chosen = []
